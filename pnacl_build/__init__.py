@@ -1,0 +1,1 @@
+"""Lower LLVM IR to a small, stable subset of the PNaCl ABI."""

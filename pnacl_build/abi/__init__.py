@@ -1,0 +1,1 @@
+"""The stable form: its calling convention, its writer and its checker."""

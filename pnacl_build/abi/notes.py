@@ -1,0 +1,113 @@
+"""What a linker needs and the stable form cannot say, kept in `; pnacl` comments."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pnacl_build.errors import PNaClError
+from pnacl_build.ir.text import plain, quote, unquote
+
+VERSION = 1
+HEADER = 'target datalayout = "e-p:32:32-i64:64-n32"\ntarget triple = "le32-unknown-nacl"\n'
+
+_BLOCK = re.compile(r"(?:; pnacl [^\n]*\n)+")
+
+
+class Alias(NamedTuple):
+    linkage: str
+    target: str
+    offset: int
+
+
+@dataclass
+class Notes:
+    """The comments that open a stable file. Symbols are keyed by plain reference (`@main`)."""
+
+    triple: str
+    int_bits: int
+    kind: str = "module"  # or "program"
+    plugin_passes: list[str] = field(default_factory=list)
+    keep: list[str] = field(default_factory=list)
+    aliases: dict[str, Alias] = field(default_factory=dict)
+    # Signatures before lowering, as `ir.signature.Signature` spells them.
+    native: dict[str, str] = field(default_factory=dict)
+    wasm_imports: dict[str, tuple[str, str]] = field(default_factory=dict)  # module, field
+    wasm_exports: dict[str, str] = field(default_factory=dict)
+    entry: str | None = None
+
+    def text(self) -> str:
+        rows = [
+            f"version {VERSION}",
+            f"kind {self.kind}",
+            f"source-triple {_literal(self.triple)}",
+            f"int-bits {self.int_bits}",
+            *([f"entry {self.entry}"] if self.entry else []),
+            *(f"pass {_literal(name)}" for name in self.plugin_passes),
+            *(f"keep {ref}" for ref in self.keep),
+            *(f"alias {ref} {a.linkage} {a.target} {a.offset}" for ref, a in self.aliases.items()),
+            *(f"native {ref} {signature}" for ref, signature in self.native.items()),
+            *(
+                f"wasm-import {ref} {_literal(module)} {_literal(name)}"
+                for ref, (module, name) in self.wasm_imports.items()
+            ),
+            *(f"wasm-export {ref} {_literal(name)}" for ref, name in self.wasm_exports.items()),
+        ]
+        return "".join(f"; pnacl {row}\n" for row in rows)
+
+
+def read_notes(text: str) -> Notes | None:
+    """The notes of a stable file, or None if it has none."""
+    start = text.find("; pnacl version ")
+    if start < 0 or text[start - 1 : start] not in ("", "\n"):
+        return None
+    block = _BLOCK.match(text, start)
+    notes = Notes("", 0)
+    for number, line in enumerate(block[0].splitlines() if block else (), 1):
+        try:
+            _read_note(notes, plain(line.removeprefix("; pnacl ")).split())
+        except ValueError:
+            line_number = text.count("\n", 0, start) + number
+            raise PNaClError(f"damaged link comment: {line[:80]!r}", line=line_number) from None
+    if notes.int_bits not in (32, 64):
+        raise PNaClError("the link comments give no integer limit of 32 or 64", line=1)
+    return notes
+
+
+def _read_note(notes: Notes, words: list[str]) -> None:
+    match words:
+        case ["version", version]:
+            if int(version) != VERSION:
+                raise PNaClError(
+                    f"this is version {version} of the stable form, and this release reads "
+                    f"version {VERSION}; upgrade pnacl-build"
+                )
+        case ["kind", "module" | "program" as kind]:
+            notes.kind = kind
+        case ["source-triple", triple]:
+            notes.triple = _string(triple)
+        case ["int-bits", bits]:
+            notes.int_bits = int(bits)
+        case ["entry", ref]:
+            notes.entry = ref
+        case ["pass", name]:
+            notes.plugin_passes.append(_string(name))
+        case ["keep", ref]:
+            notes.keep.append(ref)
+        case ["alias", ref, linkage, target, offset]:
+            notes.aliases[ref] = Alias(linkage, target, int(offset))
+        case ["native", ref, *signature]:
+            notes.native[ref] = " ".join(signature)
+        case ["wasm-import", ref, module, name]:
+            notes.wasm_imports[ref] = (_string(module), _string(name))
+        case ["wasm-export", ref, name]:
+            notes.wasm_exports[ref] = _string(name)
+        case _:
+            raise ValueError(words)
+
+
+def _literal(text: str) -> str:
+    return quote(text.encode(errors="surrogateescape"))
+
+
+def _string(literal: str) -> str:
+    return unquote(literal).decode(errors="surrogateescape")

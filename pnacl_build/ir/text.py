@@ -1,0 +1,59 @@
+"""Quoting. IR is handled in *plain* form: no comments, and no punctuation inside quotes.
+
+LLVM reads `\\XX` in any quoted string or name, so the plain form means the same as the original.
+In it every space, comma, bracket and sigil is syntax, and nothing else has to track quotes.
+"""
+
+import re
+
+NAME = r'(?:[-\w$.]+|"[^"]*")'
+GLOBAL = re.compile(f"@{NAME}", re.ASCII)
+
+_PUNCTUATION = " ,;=()[]{}<>%@!#*"
+_UNPRINTABLE = {code: f"\\{code:02X}" for code in (*range(32), *range(127, 256))}
+_HIDDEN = _UNPRINTABLE | {ord(mark): f"\\{ord(mark):02X}" for mark in _PUNCTUATION}
+_QUOTED = _UNPRINTABLE | {ord('"'): "\\22", ord("\\"): "\\5C"}
+_SHOWN = {_HIDDEN[ord(mark)]: mark for mark in _PUNCTUATION}
+_STRING_OR_COMMENT = re.compile(r'[";](?:(?<=")[^"]*"|(?<=;)[^\n\r]*)')
+_ESCAPE = re.compile(r"\\(?:\\|[0-9A-Fa-f]{2})")
+_BARE_NAME = re.compile(r"[-A-Za-z$._][-\w$.]*", re.ASCII)
+
+
+def plain(text: str) -> str:
+    """The plain form of `text`, in which each character stands for one byte."""
+    return _STRING_OR_COMMENT.sub(
+        lambda found: found[0].translate(_HIDDEN) if found[0][0] == '"' else "", text
+    )
+
+
+def readable(text: str) -> str:
+    """Plain text with its quoted punctuation shown again."""
+    return _ESCAPE.sub(lambda found: _SHOWN.get(found[0], found[0]), text)
+
+
+def quote(data: bytes) -> str:
+    """`data` as a plain string literal."""
+    return plain(f'"{data.decode("latin-1").translate(_QUOTED)}"')
+
+
+def unquote(literal: str) -> bytes:
+    """The bytes of a string literal, or of a name without its sigil."""
+    body = literal[1:-1] if literal.startswith('"') else literal
+    return _ESCAPE.sub(
+        lambda found: "\\" if found[0] == "\\\\" else chr(int(found[0][1:], 16)), body
+    ).encode("latin-1")
+
+
+def global_ref(name: str) -> str:
+    """How plain IR refers to the symbol called `name`: `@main`, `@"a\\20b"`."""
+    return "@" + (name if _BARE_NAME.fullmatch(name) else quote(name.encode(errors="surrogateescape")))
+
+
+def name_of(ref: str) -> str:
+    """The name that `@ref` or `%ref` spells."""
+    return unquote(ref[1:]).decode(errors="surrogateescape")
+
+
+def suffixed(ref: str, suffix: str) -> str:
+    """`ref` with `suffix` added to its name, inside the quotes if it has them."""
+    return f'{ref[:-1]}{suffix}"' if ref.endswith('"') else ref + suffix

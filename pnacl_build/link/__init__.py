@@ -1,0 +1,1 @@
+"""Stable modules to a stable program, and that to WebAssembly."""

@@ -1,0 +1,1 @@
+"""The built-in passes. Each maps valid IR to valid IR."""

@@ -1,0 +1,1 @@
+"""Plugins, pass ordering, and the driver that runs passes over a module."""

@@ -1,0 +1,82 @@
+"""What plugins hand to the pipeline, and the pipeline that results."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pnacl_build.ir.builder import Builder
+    from pnacl_build.ir.function import Function
+    from pnacl_build.ir.module import Module
+    from pnacl_build.ir.values import Instruction, Value
+
+# In order. The built-in passes fill "values" and "words"; the others are for plugins.
+STAGES = {
+    "input": "the IR as the compiler wrote it",
+    "values": "aggregates, vectors and intrinsics are being lowered",
+    "scalar": "no aggregates; integers still have any width",
+    "words": "integers are being lowered",
+    "legal": "only the output's types and operations remain, and no others may be added",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pass:
+    """`before` and `after` hold pass or stage names, as a list or as {name: reason}."""
+
+    name: str
+    purpose: str
+    stage: str | None = None
+    before: Iterable[str] = ()
+    after: Iterable[str] = ()
+    profiles: tuple[str, ...] | None = None  # None: every profile
+
+
+@dataclass(frozen=True, kw_only=True)
+class FunctionPass(Pass):
+    """Rewrites one function, knowing only that function. Runs in parallel and is cached."""
+
+    run: Callable[[Function], None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModulePass(Pass):
+    """Sees every function at once, so the module is lowered in one process and not cached."""
+
+    run: Callable[[Module], None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Intrinsic:
+    """Lowers calls of one intrinsic, named without its type suffixes (`llvm.ctpop`)."""
+
+    name: str
+    lower: Callable[[Builder, Instruction], Value | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    """A checker rule: no line of stable output may match the regular expression `forbids`."""
+
+    name: str
+    forbids: str
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pipeline:
+    """Everything that decides the output, resolved from the options and the plugins."""
+
+    passes: tuple[FunctionPass | ModulePass, ...]
+    stable: bool  # write the stable form, not ordinary IR
+    int_bits: int
+    exceptions: str  # "refuse" or "abort"
+    intrinsics: Mapping[str, Intrinsic] = field(default_factory=dict)
+    rules: tuple[Rule, ...] = ()
+    settings: Mapping[str, object] = field(default_factory=dict)  # values of plugins' options
+    # The plugin behind each third-party pass, intrinsic and rule, by name.
+    providers: Mapping[str, str] = field(default_factory=dict)
+    fingerprint: str = ""  # digest of all of the above, of all code involved, and of LLVM
+    portable: bool = True  # whether another process can resolve the same pipeline
