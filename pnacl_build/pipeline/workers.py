@@ -1,0 +1,160 @@
+"""Long-lived worker processes on pipes. Each job has one to itself, so a crash fails one job."""
+
+import atexit
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from io import BufferedIOBase
+from typing import Generic, TypeVar, cast
+
+from pnacl_build.errors import PNaClError
+from pnacl_build.pipeline.worker_loop import receive, send
+
+Result = TypeVar("Result")
+
+# Ctrl-C reaches the whole process group, and a worker then ends without a traceback.
+_BOOTSTRAP = """\
+import signal, sys
+if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+sys.path[:] = sys.argv[2:]
+from pnacl_build.pipeline.worker_loop import serve
+serve(sys.argv[1].split())
+"""
+_ENGINE = "pnacl_build.pipeline.llvm pnacl_build.pipeline.driver"
+_PIPE_BYTES = 4096  # a write of this size never waits for the reader
+_GRACE_SECONDS = 1
+
+
+class _Worker:
+    def __init__(self, preload: str = "") -> None:
+        self.parent = os.getpid()
+        try:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-c", _BOOTSTRAP, preload, *_search_path()],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+            )
+        except OSError as error:
+            raise PNaClError(f"cannot start a worker process: {error.strerror}") from None
+        self.requests = cast(BufferedIOBase, self.process.stdin)
+        self.replies = cast(BufferedIOBase, self.process.stdout)
+
+    def usable(self) -> bool:
+        """A forked child inherits its parent's workers, and must not speak to them."""
+        return self.parent == os.getpid() and self.process.poll() is None
+
+    def send(self, request: bytes) -> None:
+        with suppress(OSError, ValueError):  # it has ended, which reading the reply will show
+            send(self.requests, request)
+
+    def stop(self) -> int:
+        """Closing the pipe, unlike a kill, lets the worker end the programs that it started."""
+        with suppress(OSError):
+            self.requests.close()
+        try:
+            return self.process.wait(_GRACE_SECONDS)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            return self.process.wait()
+
+
+_lock = threading.Lock()
+_idle: list[_Worker] = []
+_busy: set[_Worker] = set()
+
+
+class Job(Generic[Result]):
+    """One call in a worker. End it with `result()` or `cancel()`."""
+
+    def __init__(self, request: bytes) -> None:
+        self._outcome = (cast(Result, None), cast(Exception | None, PNaClError("cancelled")))
+        worker = _take()
+        self._worker: _Worker | None = worker
+        if len(request) < _PIPE_BYTES:
+            worker.send(request)
+        else:  # the caller goes on while a new worker starts
+            threading.Thread(target=worker.send, args=(request,), daemon=True).start()
+
+    def result(self) -> Result:
+        """Waits, and returns what the function returned or raises what it raised."""
+        if worker := self._worker:
+            try:
+                if reply := receive(worker.replies):
+                    self._worker = None
+                    _release(worker)
+                    self._outcome = pickle.loads(reply)
+                else:
+                    self._outcome = (cast(Result, None), _death(worker.stop()))
+            finally:
+                self.cancel()
+        value, error = self._outcome
+        if error is not None:
+            raise error
+        return value
+
+    def cancel(self) -> None:
+        """Ends the job's worker, unless the result is already in."""
+        worker, self._worker = self._worker, None
+        if worker:
+            worker.stop()
+            worker.replies.close()
+            with _lock:
+                _busy.discard(worker)
+
+
+def start(count: int) -> None:
+    """Has at least `count` idle workers loading the engine, and does not wait for them."""
+    with _lock:
+        _idle.extend(_Worker(_ENGINE) for _ in range(count - len(_idle)))
+
+
+def submit(function: Callable[..., Result], *arguments: object) -> Job[Result]:
+    """Starts `function(*arguments)` in a worker. All of them, and the result, are pickled."""
+    call = pickle.dumps((function, arguments), pickle.HIGHEST_PROTOCOL)
+    return Job(pickle.dumps((_search_path(), os.getcwd(), call), pickle.HIGHEST_PROTOCOL))
+
+
+def call(function: Callable[..., Result], *arguments: object) -> Result:
+    return submit(function, *arguments).result()
+
+
+@atexit.register
+def stop_all() -> None:
+    """Ends every worker. Jobs under way fail."""
+    with _lock:
+        idle, busy = [[w for w in group if w.usable()] for group in (_idle, _busy)]
+        _idle.clear()
+    for worker in idle:
+        worker.process.kill()
+    for worker in (*busy, *idle):
+        worker.stop()
+    for worker in idle:
+        worker.replies.close()
+
+
+def _take() -> _Worker:
+    with _lock:
+        _idle[:] = [worker for worker in _idle if worker.usable()]
+        worker = _idle.pop(0) if _idle else _Worker()
+        _busy.add(worker)
+        return worker
+
+
+def _release(worker: _Worker) -> None:
+    with _lock:
+        _busy.discard(worker)
+        _idle.insert(0, worker)  # the last used has the most loaded
+
+
+def _search_path() -> list[str]:
+    return [os.path.abspath(entry) for entry in sys.path]
+
+
+def _death(status: int) -> PNaClError:
+    how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
+    return PNaClError(f"a worker process {how} before it finished")
