@@ -1,0 +1,59 @@
+"""Runs a WASI command on wasmtime."""
+
+import os
+import sys
+from collections.abc import Iterable
+
+from pnacl_build.errors import PNaClError
+from pnacl_build.link.toolchain import require
+
+TRAPPED = 134  # what a shell reports for a native program that aborts
+
+
+def run(wasm: bytes, args: Iterable[str], directories: Iterable[str | os.PathLike[str]] = ()) -> int:
+    """The exit status of `wasm`, run on this process's standard streams.
+
+    `args` starts with the program's own name. The program sees no environment variable,
+    and no file but those under `directories`, each by the name given here.
+    """
+    require("wasmtime")
+    import wasmtime
+
+    system = wasmtime.WasiConfig()
+    try:
+        system.argv = list(args)
+    except UnicodeEncodeError as error:
+        raise PNaClError(f"WASI takes only UTF-8 arguments, not {error.object!r}") from None
+    system.inherit_stdin()
+    system.inherit_stdout()
+    system.inherit_stderr()
+    for directory in map(os.fspath, directories):
+        try:
+            system.preopen_dir(directory, directory)
+        except (wasmtime.WasmtimeError, UnicodeEncodeError):
+            raise PNaClError("cannot open this directory for the program", directory) from None
+
+    engine = wasmtime.Engine()
+    store = wasmtime.Store(engine)
+    store.set_wasi(system)
+    linker = wasmtime.Linker(engine)
+    linker.define_wasi()
+    try:
+        exports = linker.instantiate(store, wasmtime.Module(engine, wasm)).exports(store)
+    except (wasmtime.WasmtimeError, wasmtime.Trap) as error:
+        raise PNaClError(f"not a WASI module that can run: {one_line(error)}") from None
+    start = exports.get("_start")
+    if not isinstance(start, wasmtime.Func):
+        raise PNaClError("this module has no entry point: it only exports functions to a host")
+    try:
+        start(store)
+    except wasmtime.ExitTrap as done:
+        return done.code
+    except (wasmtime.Trap, wasmtime.WasmtimeError) as trap:
+        print(trap, file=sys.stderr)
+        return TRAPPED
+    return 0
+
+
+def one_line(error: Exception) -> str:
+    return " ".join(str(error).split())

@@ -1,0 +1,34 @@
+"""The `toolchain` extra: Zig's compiler and linker, and wasmtime."""
+
+import os
+from importlib.machinery import ModuleSpec
+from importlib.util import find_spec
+
+from pnacl_build.errors import PNaClError
+
+
+def require(package: str) -> ModuleSpec:
+    """Where a package of the extra is, without importing it."""
+    spec = find_spec(package)
+    if spec is None or spec.origin is None:
+        raise PNaClError(
+            f"this needs the package {package}, from the `toolchain` extra: "
+            "pip install 'pnacl-build[toolchain]'"
+        )
+    return spec
+
+
+def zig_command() -> list[str]:
+    """The binary itself: `python -m ziglang` would start a Python only to start it."""
+    return [os.path.join(_zig_folder(), "zig")]
+
+
+def zig_version() -> str:
+    from importlib.metadata import version
+
+    require("ziglang")
+    return version("ziglang")
+
+
+def _zig_folder() -> str:
+    return os.path.dirname(str(require("ziglang").origin))
