@@ -1,0 +1,306 @@
+"""Builds instructions, folding as it goes, so that lowered code is small without an optimiser."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pnacl_build.ir import folding
+from pnacl_build.ir.constants import constant, member
+from pnacl_build.ir.function import Function, Refusal
+from pnacl_build.ir.requests import request
+from pnacl_build.ir.signature import Signature
+from pnacl_build.ir.symbols import FunctionSymbol, Helper, Symbol, Variable
+from pnacl_build.ir.text import global_ref
+from pnacl_build.ir.types import I1, I8, I32, PTR, VOID, Type, integer
+from pnacl_build.ir.values import Access, Allocation, Block, Call, Instruction, Temporary, Value
+from pnacl_build.limits import MAX_BUILT_INSTRUCTIONS
+
+Operand = Value | int  # an int takes the type of the other operand
+
+_LOCATION = re.compile(r", !dbg !\d+")
+
+
+def _binary(op: str) -> Callable[[Builder, Operand, Operand], Value]:
+    return lambda builder, left, right: builder.binary(op, left, right)
+
+
+class Builder:
+    """Appends to `out`. What it builds has the debug location of the instruction `origin`."""
+
+    def __init__(self, function: Function, block: Block | None = None) -> None:
+        self.function = function
+        self.layout = function.module.layout
+        self.goal = function.module.goal
+        self.out: list[Instruction] = block.instructions if block else []
+        self.block = block
+        self.origin: Instruction | None = None
+        self.slots: list[Instruction] = []  # allocas that are to open the entry block
+        self._location = ""
+
+    def stand_in_for(self, instruction: Instruction) -> None:
+        self.origin = instruction
+        found = _LOCATION.search(instruction.metadata) if instruction.metadata else None
+        self._location = found[0] if found else ""
+
+    def refuse(self, message: str) -> Refusal:
+        """The error to raise; it names the file, the function and the instruction."""
+        return self.function.refuse(message, self.origin)
+
+    def emit(
+        self,
+        op: str,
+        type: Type,
+        operands: list[Value],
+        detail: Any = None,
+        blocks: Sequence[Block] = (),
+    ) -> Instruction:
+        """Append any instruction, unfolded."""
+        built = Temporary(op, type, operands, detail, blocks)
+        built.metadata = self._location
+        self.out.append(built)
+        function = self.function
+        function.ops.add(op)
+        function.types.add(type)
+        for operand in operands:
+            function.types.add(operand.type)
+        function.built += 1
+        if function.built > MAX_BUILT_INSTRUCTIONS:
+            raise self.refuse(
+                f"lowering would add more than {MAX_BUILT_INSTRUCTIONS} instructions to one "
+                "function; split it, or use narrower values"
+            )
+        return built
+
+    # Arithmetic
+
+    def binary(self, op: str, left: Operand, right: Operand) -> Value:
+        x, y = _pair(left, right)
+        return folding.binary(op, x, y) or self.emit(op, x.type, [x, y])
+
+    add, sub, mul = _binary("add"), _binary("sub"), _binary("mul")
+    udiv, urem = _binary("udiv"), _binary("urem")
+    and_, or_, xor = _binary("and"), _binary("or"), _binary("xor")
+    shl, lshr, ashr = _binary("shl"), _binary("lshr"), _binary("ashr")
+
+    def not_(self, value: Value) -> Value:
+        return self.xor(value, -1)
+
+    def sign_mask(self, value: Value) -> Value:
+        """All ones if `value` is negative, else zero."""
+        return self.ashr(value, value.type.bits - 1)
+
+    def negate_if(self, value: Value, mask: Value) -> Value:
+        """`-value` where `mask` is all ones, `value` where it is zero."""
+        return self.sub(self.xor(value, mask), mask)
+
+    def icmp(self, predicate: str, left: Operand, right: Operand) -> Value:
+        x, y = _pair(left, right)
+        folded = folding.compare(predicate, x, y)
+        return folded or self.emit("icmp", x.type.with_lane(I1), [x, y], predicate)
+
+    def fcmp(self, predicate: str, left: Value, right: Value) -> Value:
+        return self.emit("fcmp", left.type.with_lane(I1), [left, right], predicate)
+
+    def select(self, condition: Value, then: Operand, otherwise: Operand) -> Value:
+        x, y = _pair(then, otherwise)
+        if condition.number is not None:
+            return x if condition.number else y
+        return x if folding.same(x, y) else self.emit("select", x.type, [condition, x, y])
+
+    def cast(self, op: str, value: Value, type: Type) -> Value:
+        op, value = folding.shorten_cast(op, value, type)
+        return folding.cast(op, value, type) or self.emit(op, type, [value])
+
+    def resize(self, value: Value, type: Type, signed: bool = False) -> Value:
+        """Truncate or extend an integer."""
+        extension = "sext" if signed else "zext"
+        return self.cast("trunc" if type.bits < value.type.bits else extension, value, type)
+
+    def bits_of(self, value: Value) -> Value:
+        """A scalar or a vector as one integer of the same width."""
+        if value.type.element.kind == "ptr":
+            lane = integer(self.layout.bits(value.type.element))
+            value = self.cast("ptrtoint", value, value.type.with_lane(lane))
+        return self.cast("bitcast", value, integer(self.layout.bits(value.type)))
+
+    def from_bits(self, bits: Value, type: Type) -> Value:
+        """The inverse of `bits_of`."""
+        if type.element.kind != "ptr":
+            return self.cast("bitcast", bits, type)
+        lanes = type.with_lane(integer(self.layout.bits(type.element)))
+        return self.cast("inttoptr", self.cast("bitcast", bits, lanes), type)
+
+    def piece(self, value: Value, start: int, type: Type) -> Value:
+        """The bits of an integer from bit `start` up."""
+        return self.resize(self.lshr(value, start), type)
+
+    def concatenate(self, pieces: Sequence[Value], type: Type) -> Value:
+        """One integer from pieces, lowest first."""
+        whole: Value = constant(type, 0)
+        start = 0
+        for piece in pieces:
+            whole = self.or_(whole, self.shl(self.resize(piece, type), start))
+            start += piece.type.bits
+        return whole
+
+    # Aggregates and vectors
+
+    def extract(self, value: Value, *indices: int) -> Value:
+        """A member of a struct or an array, or a lane of a vector."""
+        while indices and (known := member(value, indices[0])):
+            value, indices = known, indices[1:]
+        if not indices:
+            return value
+        type = value.type
+        if type.kind == "vector":
+            return self.emit("extractelement", type.element, [value, constant(I32, indices[0])])
+        for index in indices:
+            type = type.member(index)
+        return self.emit("extractvalue", type, [value], indices)
+
+    def insert(self, whole: Value, part: Value, *indices: int) -> Value:
+        if whole.type.kind == "vector":
+            return self.emit("insertelement", whole.type, [whole, part, constant(I32, indices[0])])
+        return self.emit("insertvalue", whole.type, [whole, part], indices)
+
+    # Memory
+
+    def offset(self, address: Value, distance: Operand) -> Value:
+        """`address` plus a number of bytes."""
+        if isinstance(distance, int):
+            distance = constant(self.layout.index_type(address.type), distance)
+        if distance.number == 0:
+            return address
+        type = distance.type.with_lane(address.type.element) if distance.type.count else address.type
+        return self.emit("getelementptr", type, [address, distance], I8)
+
+    def load(self, type: Type, address: Value, align: int = 1, volatile: bool = False) -> Value:
+        return self.emit("load", type, [address], Access(align, volatile))
+
+    def store(self, value: Value, address: Value, align: int = 1, volatile: bool = False) -> Value:
+        return self.emit("store", VOID, [value, address], Access(align, volatile))
+
+    def stack_slot(self, size: int, align: int) -> Value:
+        """Bytes in the frame. They are allocated once, so a loop does not grow the stack."""
+        self.emit("alloca", PTR, [constant(I32, size)], Allocation(I8, align))
+        self.slots.append(self.out.pop())
+        self.slots[-1].metadata = ""
+        return self.slots[-1]
+
+    def place_slots(self) -> None:
+        self.function.blocks[0].instructions[:0] = self.slots
+        self.slots = []
+
+    def fill(self, op: str, target: Value, source: Value, size: int, volatile: bool = False) -> Value:
+        """`llvm.memcpy`, `llvm.memmove` or `llvm.memset`."""
+        length = constant(self.layout.index_type(target.type), size)
+        overloads = [target.type, *([source.type] if op != "llvm.memset" else []), length.type]
+        return self.intrinsic(op, VOID, [target, source, length, constant(I1, volatile)], overloads)
+
+    # Calls and symbols
+
+    def call(self, callee: Value, *arguments: Value, signature: Signature | None = None) -> Value:
+        """`signature` is needed unless the callee is a function symbol that is not variadic."""
+        if signature is None:
+            assert isinstance(callee, FunctionSymbol)
+            signature = callee.signature
+        return self.emit("call", signature.result.type, [callee, *arguments], Call(signature))
+
+    def intrinsic(
+        self, op: str, type: Type, arguments: list[Value], overloads: Sequence[Type] | None = None
+    ) -> Value:
+        """`overloads` are the types in its full name; by default, the result's."""
+        named = [type] if overloads is None else overloads
+        ref = "@" + ".".join([op, *map(_mangled, named)])
+        signature = Signature.of(type, [argument.type for argument in arguments])
+        if not self.goal.stable:
+            request(self.function, FunctionSymbol(ref, signature))
+        return self.emit(op, type, arguments, Call(signature, intrinsic=ref))
+
+    def declare(self, name: str, result: Type, parameters: Sequence[Type]) -> Symbol:
+        """An external function. A local symbol of that name is renamed to make way."""
+        symbol = FunctionSymbol(global_ref(name), Signature.of(result, parameters))
+        return request(self.function, symbol)
+
+    def call_external(self, name: str, result: Type, *arguments: Value) -> Value:
+        parameters = [argument.type for argument in arguments]
+        callee = self.declare(name, result, parameters)
+        return self.call(callee, *arguments, signature=Signature.of(result, parameters))
+
+    def call_helper(
+        self, name: str, result: Type, build: Callable[..., Value | None], *arguments: Value
+    ) -> Value:
+        """Call `@pnacl.<name>`, which is defined once in the module and lowered like the rest.
+
+        `build(builder, *parameters)` makes its body and returns its result. It may depend on
+        nothing but `name`, because one body serves every caller.
+        """
+        signature = Signature.of(result, [argument.type for argument in arguments])
+        helper = request(self.function, Helper(global_ref(f"pnacl.{name}"), signature, build))
+        return self.call(helper, *arguments, signature=signature)
+
+    def variable(self, name: str, initializer: Value, linkage: str = "internal") -> Symbol:
+        """A global variable, defined once in the module however many functions ask for it."""
+        before = "global " if linkage == "external" else f"{linkage} global "
+        symbol = Variable(global_ref(name), initializer.type, before, lambda: initializer)
+        return request(self.function, symbol)
+
+    # Control flow, for helpers
+
+    def new_block(self, name: str = "") -> Block:
+        block = Block(self.function.derived_name(name and f"%{name}", ""))
+        self.function.blocks.append(block)
+        return block
+
+    def enter(self, block: Block) -> None:
+        self.block, self.out = block, block.instructions
+
+    def jump(self, target: Block) -> Value:
+        return self.emit("br", VOID, [], None, [target])
+
+    def branch(self, condition: Value, then: Block, otherwise: Block) -> Value:
+        return self.emit("br", VOID, [condition], None, [then, otherwise])
+
+    def phi(self, first: Value, source: Block) -> Instruction:
+        """A phi with one edge; `add_edge` gives it more."""
+        return self.emit("phi", first.type, [first], None, [source])
+
+    def add_edge(self, phi: Instruction, value: Value, source: Block) -> None:
+        phi.operands.append(value)
+        phi.blocks = [*phi.blocks, source]
+
+    def ret(self, value: Value | None = None) -> Value:
+        return self.emit("ret", VOID, [value] if value and value.type is not VOID else [])
+
+    def trap(self) -> Value:
+        return self.intrinsic("llvm.trap", VOID, [], ())
+
+
+def _pair(left: Operand, right: Operand) -> tuple[Value, Value]:
+    if isinstance(left, int):
+        assert isinstance(right, Value)
+        return constant(right.type, left), right
+    return left, constant(left.type, right) if isinstance(right, int) else right
+
+
+def _mangled(type: Type) -> str:
+    if type.kind == "vector":
+        return f"v{type.count}{_mangled(type.element)}"
+    if type.kind == "ptr":
+        return "p" + (re.sub(r"\D", "", type.text) or "0")
+    if type.kind == "float":
+        return {"bfloat": "bf16", "ppc_fp128": "ppcf128"}.get(type.text, f"f{type.bits}")
+    return type.text
+
+
+def build_function(function: Function, build: Callable[..., Value | None]) -> Function:
+    """Give an empty function the body that `build(builder, *parameters)` makes and returns."""
+    function.parameters = [Value(described.type) for described in function.signature.parameters]
+    function.types.update(value.type for value in function.parameters)
+    builder = Builder(function)
+    builder.enter(builder.new_block("entry"))
+    builder.ret(build(builder, *function.parameters))
+    builder.place_slots()
+    return function

@@ -1,0 +1,149 @@
+"""A function's body, and the edits that concern all of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from pnacl_build.errors import PNaClError
+from pnacl_build.ir.constants import Constant
+from pnacl_build.ir.module import Module
+from pnacl_build.ir.symbols import FunctionSymbol, Symbol
+from pnacl_build.ir.text import suffixed
+from pnacl_build.ir.types import VOID, Type
+from pnacl_build.ir.values import LANEWISE, Block, Instruction, Temporary, Value
+
+COMPUTED_CONSTANT = "computed constant"  # in `Function.ops` if an operand is an expression
+_EFFECTLESS = LANEWISE | {
+    "phi", "getelementptr", "extractvalue", "insertvalue", "extractelement", "insertelement",
+    "llvm.ctlz", "llvm.cttz", "llvm.ctpop", "llvm.bswap",
+}  # fmt: skip
+_LONGEST_NAME = 200  # LLVM cuts long local names short, which could merge two
+
+
+class Refusal(PNaClError):
+    """A refusal of one function, which the driver locates in the user's file."""
+
+    instruction: Instruction | None = None
+
+
+class Function:
+    def __init__(self, module: Module, symbol: FunctionSymbol) -> None:
+        self.module = module
+        self.symbol = symbol
+        self.signature = symbol.signature  # passes may change this; the symbol keeps the original
+        self.parameters: list[Value] = []
+        self.blocks: list[Block] = []
+        # Supersets of what the body holds, by which a pass sees that it has nothing to do.
+        self.ops: set[str] = set()
+        self.types: set[Type] = set()
+        self.names: set[str] = set()
+        self.requests: dict[str, Symbol] = {}  # symbols that passes asked for
+        self.built = 0  # instructions added so far
+
+    def instructions(self) -> Iterator[Instruction]:
+        for block in self.blocks:
+            yield from block.instructions
+
+    def refuse(self, message: str, instruction: Instruction | None = None) -> Refusal:
+        """The error to raise for something that cannot be lowered."""
+        refusal = Refusal(message)
+        refusal.instruction = instruction
+        return refusal
+
+    def take_stock(self) -> None:
+        """Recompute `ops` and `types` after edits that were made without a builder."""
+        operands = [value for found in self.instructions() for value in found.operands]
+        self.ops = {found.op for found in self.instructions()}
+        self.types = {v.type for v in (*self.instructions(), *operands, *self.parameters)}
+        if any(isinstance(value, Constant) and value.computed for value in operands):
+            self.ops.add(COMPUTED_CONSTANT)
+
+    def derived_name(self, ref: str, suffix: str) -> str:
+        """An unused name made from `ref`, or none if `ref` is not a real name."""
+        if not ref or ref[1].isdigit() or len(ref) > _LONGEST_NAME:
+            return ""
+        name = suffixed(ref, suffix)
+        if name in self.names:
+            return ""
+        self.names.add(name)
+        return name
+
+    def flow_order(self) -> list[Block]:
+        """The reachable blocks, each after those that dominate it."""
+        order = [self.blocks[0]]
+        seen = set(order)
+        for block in order:
+            for successor in block.instructions[-1].blocks:
+                if successor not in seen:
+                    seen.add(successor)
+                    order.append(successor)
+        return order
+
+    def remove_unreachable_blocks(self) -> list[Block]:
+        """Drop blocks that never run, where a value may use itself. Returns the flow order."""
+        order = self.flow_order()
+        if len(order) < len(self.blocks):
+            reachable = set(order)
+            labelled = self.module.address_taken.get(self.symbol.ref, ())
+            for block in self.blocks:
+                if block not in reachable:
+                    for successor in reachable.intersection(block.successors):
+                        move_edges(successor, block, [])
+                    block.instructions = [Instruction("unreachable", VOID, [])]
+            self.blocks = [b for b in self.blocks if b in reachable or b.ref in labelled]
+        return order
+
+    def replace_uses(self, replacements: dict[Value, Value]) -> None:
+        """Make every operand that is a key the value that it finally maps to."""
+        if not replacements:
+            return
+        untouched = replacements.keys().isdisjoint
+        for block in self.blocks:
+            for instruction in block.instructions:
+                if not untouched(instruction.operands):
+                    instruction.operands = [
+                        resolved(replacements, value) for value in instruction.operands
+                    ]
+
+    def remove_dead_temporaries(self) -> None:
+        live: set[Value] = set()
+        optional: set[Instruction] = set()
+        for block in self.blocks:
+            for found in block.instructions:
+                if type(found) is Temporary and _is_effectless(found):
+                    optional.add(found)
+                elif found.op != "debug":
+                    live.update(found.operands)
+        pending: list[Value] = list(optional & live)
+        while pending:
+            needed = pending.pop()
+            if needed in optional:
+                assert isinstance(needed, Instruction)
+                optional.remove(needed)
+                pending += needed.operands
+        if optional:
+            for block in self.blocks:
+                if not optional.isdisjoint(block.instructions):
+                    block.instructions = [i for i in block.instructions if i not in optional]
+
+
+def _is_effectless(instruction: Instruction) -> bool:
+    if instruction.op == "load":
+        return not instruction.detail.volatile and not instruction.detail.ordering
+    return instruction.op in _EFFECTLESS
+
+
+def resolved(replacements: Mapping[Value, Value], value: Value) -> Value:
+    while value in replacements:
+        value = replacements[value]
+    return value
+
+
+def move_edges(successor: Block, source: Block, sources: list[Block]) -> None:
+    """Tell `successor`'s phis that the edges from `source` now come from `sources`."""
+    for phi in successor.phis():
+        edges = list(zip(phi.operands, phi.blocks, strict=True))
+        first = phi.blocks.index(source)
+        moved = [(phi.operands[first], block) for block in sources]
+        edges[first:] = moved + [edge for edge in edges[first:] if edge[1] is not source]
+        phi.operands, phi.blocks = [value for value, _ in edges], [block for _, block in edges]

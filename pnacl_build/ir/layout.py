@@ -1,0 +1,113 @@
+"""Sizes, alignments and offsets, from a module's data layout string."""
+
+from pnacl_build.errors import PNaClError
+from pnacl_build.ir.types import Type, integer
+
+# What LLVM assumes where a layout is silent.
+_DEFAULTS = "p:64:64-i8:8-i16:16-i32:32-i64:32:64-f16:16-f32:32-f64:64-f128:128-v64:64-v128:128"
+
+
+def round_up(size: int, alignment: int) -> int:
+    return -(-size // alignment) * alignment
+
+
+def power_of_two(at_least: int) -> int:
+    return 1 << max(at_least - 1, 0).bit_length()
+
+
+def alignment_at(alignment: int, offset: int) -> int:
+    """The largest alignment that divides both."""
+    return min(alignment, offset & -offset) if offset else alignment
+
+
+class Layout:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.big_endian = False
+        self._pointers: dict[int, tuple[int, int, int]] = {}  # bits, alignment, index bits
+        self._scalars: dict[str, dict[int, tuple[int, int]]] = {"i": {}, "f": {}, "v": {}}
+        self._aggregate_alignment = 1
+        self._measured: dict[Type, tuple[int, int, tuple[int, ...]]] = {}
+        for item in f"{_DEFAULTS}-{text}".split("-"):
+            self._read(*item.split(":"))
+        self.pointer_bits = self._pointers[0][0]
+
+    def _read(self, key: str, *words: str) -> None:
+        letter, number = key[:1], key[1:]
+        if key in ("e", "E"):
+            self.big_endian = key == "E"
+        elif letter == "p":
+            bits, alignment, *rest = map(int, words)
+            index_bits = rest[1] if len(rest) > 1 else bits
+            self._pointers[int(number.lstrip("eu") or 0)] = (bits, alignment // 8, index_bits)
+        elif letter in self._scalars:
+            self._scalars[letter][int(number)] = (int(words[0]) // 8, int(words[-1]) // 8)
+        elif letter == "a":
+            self._aggregate_alignment = int(words[0]) // 8 or 1
+
+    def _pointer(self, type: Type) -> tuple[int, int, int]:
+        space = int(type.text.removeprefix("ptr").strip(" adrspce()") or 0)
+        return self._pointers.get(space, self._pointers[0])
+
+    def index_type(self, pointer: Type) -> Type:
+        """The integer type in which offsets from such a pointer are computed."""
+        return integer(self._pointer(pointer.element)[2])
+
+    def bits(self, type: Type) -> int:
+        """The width of a scalar or a vector."""
+        if type.kind == "vector":
+            return type.count * self.bits(type.element)
+        return self._pointer(type)[0] if type.kind == "ptr" else type.bits
+
+    def stored_size(self, type: Type) -> int:
+        """The bytes that a load or a store touches."""
+        return self.size(type) if type.is_aggregate else (self.bits(type) + 7) // 8
+
+    def size(self, type: Type) -> int:
+        """The distance between two elements of an array."""
+        return (self._measured.get(type) or self._measure(type))[0]
+
+    def alignment(self, type: Type) -> int:
+        return (self._measured.get(type) or self._measure(type))[1]
+
+    def preferred_alignment(self, type: Type) -> int:
+        """What LLVM gives a global variable that states no alignment."""
+        if type.kind in ("array", "struct") and not type.packed:
+            members = type.fields if type.kind == "struct" else (type.element,)
+            return max(self.alignment(type), 1, *map(self.preferred_alignment, members))
+        return self.alignment(type) if type.kind in ("struct", "ptr") else self._scalar(type)[1]
+
+    def offset(self, type: Type, index: int) -> int:
+        """Where a field or an element starts."""
+        if type.kind == "struct":
+            return (self._measured.get(type) or self._measure(type))[2][index]
+        return index * self.size(type.element)
+
+    def _scalar(self, type: Type) -> tuple[int, int]:
+        bits = self.bits(type)
+        stated = self._scalars[type.kind[0]]
+        if type.kind == "int":
+            return stated[min((width for width in stated if width >= bits), default=max(stated))]
+        natural = power_of_two((bits + 7) // 8)
+        return stated.get(bits, (natural, natural))
+
+    def _measure(self, type: Type) -> tuple[int, int, tuple[int, ...]]:
+        offsets = []
+        if type.kind == "struct":
+            size, alignment = 0, 1
+            for field in type.fields:
+                needed = 1 if type.packed else self.alignment(field)
+                offsets.append(round_up(size, needed))
+                size, alignment = offsets[-1] + self.size(field), max(alignment, needed)
+            if not type.packed:
+                alignment = max(alignment, self._aggregate_alignment)
+        elif type.kind == "array":
+            size, alignment = type.count * self.size(type.element), self.alignment(type.element)
+        elif type.kind == "ptr":
+            size, alignment = self.stored_size(type), self._pointer(type)[1]
+        elif type.kind in ("int", "float", "vector"):
+            size, alignment = self.stored_size(type), self._scalar(type)[0]
+        else:
+            raise PNaClError(f"the type {type} has no fixed size, so it cannot be lowered")
+        measured = self._measured[type] = (round_up(size, alignment), alignment, tuple(offsets))
+        return measured

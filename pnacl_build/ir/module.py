@@ -1,0 +1,49 @@
+"""A module: its target, its symbols, and the text that nothing looks into."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from pnacl_build.ir.layout import Layout
+from pnacl_build.ir.symbols import Symbol
+from pnacl_build.ir.syntax import Syntax
+
+if TYPE_CHECKING:
+    from pnacl_build.ir.builder import Builder
+    from pnacl_build.ir.function import Function
+    from pnacl_build.ir.values import Instruction, Value
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What the passes are lowering towards."""
+
+    stable: bool = False
+    int_bits: int = 32
+    exceptions: str = "refuse"
+    intrinsics: Mapping[str, Callable[[Builder, Instruction], Value | None]] = field(
+        default_factory=dict
+    )
+    settings: Mapping[str, object] = field(default_factory=dict)
+
+
+class Module:
+    def __init__(self, layout: str, triple: str) -> None:
+        self.layout = Layout(layout)
+        self.triple = triple
+        self.goal = Goal()
+        self.symbols: dict[str, Symbol] = {}
+        self.syntax = Syntax(self.layout, self.symbols)
+        self.head = ""  # target, module assembly, types and comdats
+        self.tail = ""  # attribute groups and metadata
+        self.attribute_groups: dict[str, str] = {}
+        # For each function, the blocks whose address is taken, in a fixed order.
+        self.address_taken: dict[str, list[str]] = {}
+        self.functions: list[Function] = []  # filled only for passes over the whole module
+
+    def attributes(self, text: str) -> str:
+        """`text` with each attribute group (`#3`) replaced by its contents."""
+        return re.sub(r"#\d+", lambda found: self.attribute_groups.get(found[0], ""), text)

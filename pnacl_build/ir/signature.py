@@ -1,0 +1,86 @@
+"""Function signatures, of definitions and of calls alike. Interned, so `is` compares them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+from pnacl_build.ir.types import Type
+
+
+@dataclass(frozen=True, eq=False)
+class Parameter:
+    """A type with the attributes of a parameter, an argument or a result."""
+
+    type: Type
+    attributes: str
+    byval: tuple[int, int] | None  # size and alignment of the copy
+
+    @cached_property
+    def text(self) -> str:
+        return f"{self.type.text} {self.attributes}".rstrip()
+
+    @property
+    def signed(self) -> bool:
+        return "signext" in self.attributes.split()
+
+    @cached_property
+    def essential(self) -> Parameter:
+        """This without the attributes that leave the native calling convention alone."""
+        words = [w for w in self.attributes.split() if w in ("signext", "zeroext", "inreg")]
+        if self.byval:
+            words.append("byval([{} x i8]) align {}".format(*self.byval))
+        return parameter(self.type.spelled_out(), " ".join(words), self.byval)
+
+
+@dataclass(frozen=True, eq=False)
+class Signature:
+    """A variadic call lists all of its arguments; the first `fixed` are the named ones."""
+
+    result: Parameter
+    parameters: tuple[Parameter, ...]
+    fixed: int | None  # None unless variadic
+
+    @staticmethod
+    def of(
+        result: Type | Parameter, parameters: Iterable[Type | Parameter], fixed: int | None = None
+    ) -> Signature:
+        return intern_signature(_described(result), tuple(map(_described, parameters)), fixed)
+
+    @cached_property
+    def text(self) -> str:
+        """As in a declaration without its name: `signext i8 (ptr, ...)`."""
+        named = [item.text for item in self.parameters[: self.fixed]]
+        return f"{self.result_text} ({self.listed(named)})"
+
+    @cached_property
+    def function_type(self) -> str:
+        """`i8 (ptr, ...)`."""
+        named = [item.type.text for item in self.parameters[: self.fixed]]
+        return f"{self.result.type.text} ({self.listed(named)})"
+
+    @cached_property
+    def result_text(self) -> str:
+        return f"{self.result.attributes} {self.result.type.text}".lstrip()
+
+    @cached_property
+    def essential(self) -> Signature:
+        """What a native caller must know: named parameters and their essential attributes."""
+        named = tuple(item.essential for item in self.parameters[: self.fixed])
+        return intern_signature(self.result.essential, named, self.fixed)
+
+    def listed(self, items: list[str]) -> str:
+        return ", ".join(items if self.fixed is None else [*items, "..."])
+
+
+def parameter(type: Type, attributes: str = "", byval: tuple[int, int] | None = None) -> Parameter:
+    return _intern_parameter(type, attributes, byval)
+
+
+def _described(item: Type | Parameter) -> Parameter:
+    return item if isinstance(item, Parameter) else _intern_parameter(item, "", None)
+
+
+_intern_parameter = cache(Parameter)
+intern_signature = cache(Signature)

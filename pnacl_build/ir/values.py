@@ -1,0 +1,125 @@
+"""Values, instructions and blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from pnacl_build.ir.signature import Signature
+from pnacl_build.ir.types import LABEL, Type
+
+INTEGER_OPS = frozenset(
+    ("add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor")
+)
+FLOAT_OPS = frozenset(("fadd", "fsub", "fmul", "fdiv", "frem"))
+CASTS = frozenset((
+    "trunc", "zext", "sext", "fptrunc", "fpext", "fptoui", "fptosi", "uitofp", "sitofp",
+    "ptrtoint", "ptrtoaddr", "inttoptr", "bitcast", "addrspacecast",
+))  # fmt: skip
+# Each lane of the result depends on the same lane of the operands alone (bitcast aside).
+LANEWISE = INTEGER_OPS | FLOAT_OPS | CASTS | {"fneg", "icmp", "fcmp", "select", "freeze"}
+
+
+class Value:
+    """Anything that can be an operand. `ref` is its spelling: `%sum`, `@main`, `-1`."""
+
+    __slots__ = ("ref", "type")
+    op = ""  # an instruction's opcode
+    number: int | None = None  # an integer constant's value, unsigned
+
+    def __init__(self, type: Type, ref: str = "") -> None:
+        self.type = type
+        self.ref = ref
+
+    def __repr__(self) -> str:
+        return f"{self.type.text} {self.ref}"
+
+
+class Instruction(Value):
+    """One instruction. An unnamed one has an empty `ref` until it is written.
+
+    | op                        | operands             | detail             | blocks            |
+    | ------------------------- | -------------------- | ------------------ | ----------------- |
+    | icmp, fcmp                | left, right          | predicate          |                   |
+    | load                      | address              | Access             |                   |
+    | store                     | value, address       | Access             |                   |
+    | atomicrmw, cmpxchg, fence | address, values      | Access             |                   |
+    | alloca                    | count                | Allocation         |                   |
+    | getelementptr             | base, indices        | the indexed type   |                   |
+    | extractvalue, insertvalue | aggregate, (member)  | indices            |                   |
+    | call, invoke, callbr      | callee, arguments    | Call               | successors        |
+    | llvm.ctpop, ...           | arguments            | Call               |                   |
+    | phi                       | incoming values      |                    | incoming blocks   |
+    | br                        | (condition)          |                    | successors        |
+    | switch                    | value, cases         |                    | default, targets  |
+
+    A call of an intrinsic has the intrinsic's name, without type suffixes, as its `op`.
+    Exception pads and debug records keep their text in `detail`, as a format string.
+    """
+
+    __slots__ = ("blocks", "detail", "flags", "metadata", "op", "operands")
+
+    def __init__(
+        self,
+        op: str,
+        type: Type,
+        operands: list[Value],
+        detail: Any = None,
+        blocks: Sequence[Block] = (),
+    ) -> None:
+        self.op = op
+        self.type = type
+        self.operands = operands
+        self.detail = detail
+        self.blocks = blocks
+        self.ref = ""
+        self.flags = ""  # such as "nuw nsw "
+        self.metadata = ""  # such as ", !dbg !7"
+
+
+class Temporary(Instruction):
+    """An instruction that a pass built. It is dropped if it has no effect and no use."""
+
+    __slots__ = ()
+
+
+class Block(Value):
+    __slots__ = ("instructions",)
+
+    def __init__(self, ref: str = "") -> None:
+        self.type = LABEL
+        self.ref = ref
+        self.instructions: list[Instruction] = []
+
+    @property
+    def successors(self) -> Sequence[Block]:
+        """One for each edge, so a block can appear twice."""
+        return self.instructions[-1].blocks
+
+    def phis(self) -> list[Instruction]:
+        count = 0
+        while self.instructions[count].op == "phi":
+            count += 1
+        return self.instructions[:count]
+
+
+class Access(NamedTuple):
+    align: int
+    volatile: bool = False
+    ordering: str = ""  # as written, with any scope; empty unless atomic
+    operation: str = ""  # of atomicrmw; "weak" for a weak cmpxchg
+
+
+class Allocation(NamedTuple):
+    type: Type
+    align: int
+
+
+class Call(NamedTuple):
+    signature: Signature
+    tail: str = ""  # "tail ", "musttail " or "notail "
+    convention: str = ""  # with its trailing space
+    attributes: str = ""  # with its leading space
+    intrinsic: str = ""  # the full reference, such as "@llvm.ctpop.i32"
+    # Operand bundles, as a format string whose operands follow the arguments.
+    bundles: str = ""
