@@ -1,1 +1,108 @@
-"""Lower LLVM IR to a small, stable subset of the PNaCl ABI."""
+"""Lower LLVM IR to a small, stable subset of the PNaCl ABI.
+
+Each name is imported on first use: SCons, the command and every worker all start here.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pnacl_build.api import check, inspect, link_modules, make_library, simplify, translate
+    from pnacl_build.authoring import at_entry
+    from pnacl_build.errors import PNaClError
+    from pnacl_build.ir.builder import Builder
+    from pnacl_build.ir.constants import constant
+    from pnacl_build.ir.function import Function
+    from pnacl_build.ir.module import Module
+    from pnacl_build.ir.rewrite import REMOVED, rewrite
+    from pnacl_build.ir.types import DOUBLE, FLOAT, I1, I8, I16, I32, I64, PTR, VOID, Type, integer
+    from pnacl_build.ir.values import Block, Instruction, Value
+    from pnacl_build.link.load import load
+    from pnacl_build.pipeline.hooks import Profile, Settings, hookimpl
+    from pnacl_build.pipeline.options import Option
+    from pnacl_build.pipeline.records import FunctionPass, Intrinsic, ModulePass, Rule
+    from pnacl_build.scons.tool import exists, generate
+
+_HOMES = {
+    "api": ("check", "inspect", "link_modules", "make_library", "simplify", "translate"),
+    "authoring": ("at_entry",),
+    "errors": ("PNaClError",),
+    "ir.builder": ("Builder",),
+    "ir.constants": ("constant",),
+    "ir.function": ("Function",),
+    "ir.module": ("Module",),
+    "ir.rewrite": ("REMOVED", "rewrite"),
+    "ir.types": (
+        "DOUBLE",
+        "FLOAT",
+        "I1",
+        "I8",
+        "I16",
+        "I32",
+        "I64",
+        "PTR",
+        "VOID",
+        "Type",
+        "integer",
+    ),
+    "ir.values": ("Block", "Instruction", "Value"),
+    "link.load": ("load",),
+    "pipeline.hooks": ("Profile", "Settings", "hookimpl"),
+    "pipeline.options": ("Option",),
+    "pipeline.records": ("FunctionPass", "Intrinsic", "ModulePass", "Rule"),
+    "scons.tool": ("exists", "generate"),
+}
+
+__all__ = [
+    "DOUBLE",
+    "FLOAT",
+    "I1",
+    "I8",
+    "I16",
+    "I32",
+    "I64",
+    "PTR",
+    "REMOVED",
+    "VOID",
+    "Block",
+    "Builder",
+    "Function",
+    "FunctionPass",
+    "Instruction",
+    "Intrinsic",
+    "Module",
+    "ModulePass",
+    "Option",
+    "PNaClError",
+    "Profile",
+    "Rule",
+    "Settings",
+    "Type",
+    "Value",
+    "at_entry",
+    "check",
+    "constant",
+    "exists",
+    "generate",
+    "hookimpl",
+    "inspect",
+    "integer",
+    "link_modules",
+    "load",
+    "make_library",
+    "rewrite",
+    "simplify",
+    "translate",
+]
+
+if not TYPE_CHECKING:  # so that type checkers still report a misspelt name
+
+    def __getattr__(name):
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"{__name__}.{home}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,98 @@
+"""The Python interface. Options are named as the command's flags are; failures are PNaClError."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pnacl_build.pipeline.options import OBSERVING, Options, link_settings, take
+
+if TYPE_CHECKING:
+    from pnacl_build.abi.checker import Violation
+
+Code = str | bytes
+
+
+def simplify(
+    code: Code,
+    *,
+    name: str = "<input>",
+    jobs: int = 1,
+    cache: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> str:
+    """Lowers IR text or bitcode. `name` is for messages, and `cache` is a directory."""
+    from pnacl_build.pipeline.driver import Run
+    from pnacl_build.pipeline.job import lower_and_report
+    from pnacl_build.pipeline.resolve import Resolution
+
+    observing = take(OBSERVING, options)
+    resolution = Resolution(Options.of(**options))
+    directory = Path(cache) if cache else None
+    run = Run(name=name, jobs=jobs, cache=directory, resolve=resolution.in_worker, **observing)
+    return lower_and_report(_bytes(code), resolution.pipeline, run)
+
+
+def check(
+    code: Code, *, int_bits: int | None = None, program: bool = False, **options: Any
+) -> list[Violation]:
+    """The rules of the stable form, and of plugins, that `code` breaks."""
+    from pnacl_build.pipeline import driver
+    from pnacl_build.pipeline.resolve import resolve
+
+    pipeline = resolve(Options.of(int_bits=int_bits, **options))
+    limit = None if int_bits is None else pipeline.int_bits
+    return driver.check(_bytes(code), int_bits=limit, program=program, rules=pipeline.rules)
+
+
+def inspect(code: Code) -> dict[str, dict[str, int]]:
+    """The instructions, types, intrinsics and imports in `code`, each with its number of uses."""
+    from pnacl_build.pipeline.inventory import inventory
+
+    return inventory(_bytes(code))
+
+
+def link_modules(
+    modules: Iterable[Code] | Mapping[str, Code],
+    *,
+    libraries: Iterable[bytes] | Mapping[str, bytes] = (),
+    jobs: int = 1,
+    **options: Any,
+) -> str:
+    """Links stable modules into a program. A mapping gives each a name for messages."""
+    from pnacl_build.link.linker import link
+
+    named, archives = _named(modules, "module"), _named(libraries, "library")
+    return link(named, libraries=archives, jobs=jobs, **link_settings(options))
+
+
+def make_library(modules: Iterable[Code] | Mapping[str, Code]) -> bytes:
+    """An archive of stable modules, of which `link_modules` takes those that a program needs."""
+    from pnacl_build.link.archive import make_archive
+
+    return make_archive(_named(modules, "module"))
+
+
+def translate(program: Code, *, name: str = "<program>") -> bytes:
+    """A linked program as a WASI module."""
+    from pnacl_build.link import translator
+
+    return translator.translate(_bytes(program), name, notify=_tell)
+
+
+def _tell(message: str) -> None:
+    print(f"pnacl-build: {message}", file=sys.stderr, flush=True)
+
+
+def _bytes(code: Code) -> bytes:
+    return code.encode(errors="surrogateescape") if isinstance(code, str) else code
+
+
+def _named(items: Iterable[Code] | Mapping[str, Code], kind: str) -> list[tuple[str, bytes]]:
+    if isinstance(items, Mapping):
+        return [(name, _bytes(code)) for name, code in items.items()]
+    listed = [items] if isinstance(items, Code) else items
+    return [(f"<{kind} {number}>", _bytes(code)) for number, code in enumerate(listed, 1)]

@@ -1,0 +1,211 @@
+"""The command's subcommands and flags."""
+
+from __future__ import annotations
+
+import os
+import sys
+from argparse import SUPPRESS, Action, ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from argparse import BooleanOptionalAction as Switch
+from collections.abc import Iterable
+from contextlib import redirect_stdout
+from typing import Any
+
+from pnacl_build.errors import PNaClError
+from pnacl_build.pipeline.options import DISCOVERY, LINKING, LOWERING, OBSERVING, Option, Options
+from pnacl_build.pipeline.options import names as split_names
+
+_COMMANDS = {
+    "simplify": (
+        "lower LLVM IR or bitcode",
+        "simplify a.ll -o a.pnacl.ll",
+        "simplify --int-bits 64 --stats a.bc -o a.pnacl.ll",
+        "simplify --profile scalar - < x86-64.ll",
+    ),
+    "check": (
+        "name each rule of the stable form that a file breaks",
+        "check a.pnacl.ll",
+        "check --program app.pnacl.ll",
+    ),
+    "link": (
+        "link stable modules into a program",
+        "link a.pnacl.ll b.pnacl.ll -o app.pnacl.ll",
+        "link --libc --single-threaded main.pnacl.ll -L . -l util -o app.pnacl.ll",
+    ),
+    "library": (
+        "make an archive of stable modules",
+        "library a.pnacl.ll b.pnacl.ll -o libutil.pnacl.a",
+    ),
+    "translate": ("turn a program into a WASI module", "translate app.pnacl.ll -o app.wasm"),
+    "run": (
+        "run a WASI module or a program",
+        "run app.wasm",
+        "run --dir data app.pnacl.ll -- --verbose data/input.txt",
+    ),
+    "passes": (
+        "list the passes in the order in which they run",
+        "passes",
+        "passes --profile scalar --plugin my_pass.py",
+    ),
+    "inspect": (
+        "list the instructions, types, intrinsics and imports that a module uses",
+        "inspect app.pnacl.ll",
+        "inspect --json app.pnacl.ll",
+    ),
+    "dump": ("write a stable module as JSON, for a back end", "dump app.pnacl.ll -o app.json"),
+}
+_WITH_PLUGINS = ("simplify", "check", "passes")
+_SINGULAR_FLAGS = {
+    "exports": "--export",
+    "allow_imports": "--allow-import",
+    "block_plugins": "--block-plugin",
+    "disable_passes": "--disable-pass",
+}
+
+
+def parse(words: list[str]) -> Namespace:
+    """`options` in the result holds the values given for Option records."""
+    name = words[0] if words else ""
+    if name not in _COMMANDS:
+        _overview().parse_args(words or ["--help"])
+    words, passed_on = words[1:], []
+    if name == "run" and "--" in words:
+        words, passed_on = words[: words.index("--")], words[words.index("--") + 1 :]
+    parser = _parser(name)
+    start = Namespace(command=name, options={}, output=None, failure=None)
+    if name in _WITH_PLUGINS:
+        try:
+            _add_options(parser.add_argument_group("options of plugins"), _plugin_options(words))
+        except PNaClError as error:
+            start.failure = error  # reported once the output is known, so that none is left
+            return parser.parse_known_intermixed_args(words, start)[0]
+    arguments = parser.parse_intermixed_args(words, start)
+    if name == "run":
+        arguments.arguments += passed_on
+    return arguments
+
+
+def _overview() -> ArgumentParser:
+    examples = [_COMMANDS[name][1] for name in ("simplify", "link", "translate", "run")]
+    parser = _described("", "lower LLVM IR to a small, stable subset of the PNaCl ABI", examples)
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, (purpose, *_) in _COMMANDS.items():
+        commands.add_parser(name, help=purpose)
+    return parser
+
+
+def _described(name: str, purpose: str, examples: Iterable[str]) -> ArgumentParser:
+    return ArgumentParser(
+        prog=f"pnacl-build {name}".strip(),
+        description=f"{purpose[0].upper()}{purpose[1:]}.",
+        epilog="examples:" + "".join(f"\n  pnacl-build {example}" for example in examples),
+        formatter_class=RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+
+
+def _parser(name: str) -> ArgumentParser:
+    purpose, *examples = _COMMANDS[name]
+    parser = _described(name, purpose, examples)
+    add = parser.add_argument
+    if name in ("check", "link", "library"):
+        add("inputs", nargs="+", metavar="FILE", help="- is standard input")
+    elif name == "simplify":
+        add("input", nargs="?", default="-", metavar="FILE", help="default: -, standard input")
+    elif name != "passes":
+        add("input", metavar="FILE", help="- is standard input")
+    if name in ("simplify", "link", "dump"):
+        add("-o", "--output", default="-", metavar="OUT", help="default: -, standard output")
+    elif name in ("library", "translate"):
+        add("-o", "--output", required=True, metavar="OUT", help="- is standard output")
+    if name in ("simplify", "link"):
+        add("-j", "--jobs", type=count, default=_cores(), metavar="N", help="default: all cores")
+    match name:
+        case "simplify":
+            add("--cache", metavar="DIR", help="reuse unchanged functions from this directory")
+            _add_options(parser, LOWERING)
+            _add_options(parser.add_argument_group("seeing what happens"), OBSERVING)
+        case "passes":
+            _add_options(parser, LOWERING)
+        case "check":
+            add("--program", action="store_true", help="apply the rules for linked programs too")
+            _add_options(
+                parser, [each for each in LOWERING if each.name in ("profile", "int_bits")]
+            )
+        case "link":
+            many: dict[str, Any] = {"action": "append", "default": []}
+            add("-l", dest="libraries", metavar="NAME", help="search libNAME.pnacl.a", **many)
+            add("-L", dest="library_path", metavar="DIR", help="look for libraries here", **many)
+            _add_options(parser, LINKING)
+        case "run":
+            add("arguments", nargs="*", default=[], metavar="ARG", help="for the program, after --")
+            add("--dir", action="append", default=[], help="let the program use this directory")
+        case "inspect":
+            add("--json", action="store_true", help="write JSON")
+    if name in _WITH_PLUGINS:
+        _add_discovery(parser.add_argument_group("plugins"))
+    return parser
+
+
+def _add_discovery(group: Any) -> None:
+    group.add_argument("--plugin", action="append", default=[], help="a file, or a module's name")
+    _add_options(group, DISCOVERY)
+
+
+def _plugin_options(words: list[str]) -> list[Option]:
+    """Plugins add flags, so the flags that choose plugins are read first."""
+    from pnacl_build.pipeline.resolve import registry_for
+
+    chooser = ArgumentParser(prog="pnacl-build", add_help=False, allow_abbrev=False)
+    _add_discovery(chooser)
+    chosen = chooser.parse_known_args(words, Namespace(options={}))[0]
+    with redirect_stdout(sys.stderr):
+        registry = registry_for(Options.of(chosen.plugin, **chosen.options))
+        return [option for _, option in registry.options.values()]
+
+
+def _add_options(group: Any, options: Iterable[Option]) -> None:
+    for option in options:
+        flag = _SINGULAR_FLAGS.get(option.name, option.flag)
+        common = {"dest": option.name, "default": SUPPRESS, "help": option.help.replace("%", "%%")}
+        if isinstance(option.default, bool):
+            group.add_argument(flag, action=_Flip, **common)
+        elif isinstance(option.default, tuple | list):
+            group.add_argument(flag, action=_Extend, metavar="NAME,...", **common)
+        else:
+            shown = "|".join(map(str, option.choices)) or option.name.upper()
+            group.add_argument(flag, action=_Set, metavar=shown, **common)
+
+
+class _Set(Action):
+    def __call__(self, _: Any, into: Namespace, value: Any, flag: str | None = None) -> None:
+        into.options[self.dest] = value
+
+
+class _Extend(Action):
+    def __call__(self, _: Any, into: Namespace, value: Any, flag: str | None = None) -> None:
+        into.options.setdefault(self.dest, []).extend(split_names(value))
+
+
+class _Flip(Switch):
+    def __call__(self, _: Any, into: Namespace, value: Any, flag: str | None = None) -> None:
+        into.options[self.dest] = flag == self.option_strings[0]
+
+
+class _Version(Action):
+    def __call__(self, parser: Any, into: Namespace, value: Any, flag: str | None = None) -> None:
+        from importlib.metadata import version
+
+        print(f"pnacl-build {version('pnacl-build')} (llvmlite {version('llvmlite')})")
+        parser.exit()
+
+
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def _cores() -> int:
+    allowed = getattr(os, "sched_getaffinity", None)  # os.process_cpu_count needs Python 3.13
+    return len(allowed(0)) if allowed else os.cpu_count() or 1

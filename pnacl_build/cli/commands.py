@@ -1,0 +1,201 @@
+"""What each subcommand does. Each imports only the part of the package that it needs."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from pnacl_build import api, library_names
+from pnacl_build.errors import PNaClError
+from pnacl_build.files import read_input, write_atomically
+from pnacl_build.pipeline.options import OBSERVING, Options, link_settings, take
+from pnacl_build.pipeline.worker_loop import tune_collector
+
+_WASM_MAGIC = b"\0asm"
+_STANDARD_OUTPUT = 1
+
+
+def execute(arguments: Namespace) -> int:
+    tune_collector()
+    gc.enable()
+    with _no_stale_output(arguments):
+        if arguments.failure:
+            raise arguments.failure
+        outcome = _COMMANDS[arguments.command](arguments)
+        if isinstance(outcome, int):
+            return outcome
+        _write(arguments.output, outcome)
+        return 0
+
+
+def _simplify(arguments: Namespace) -> str:
+    from pathlib import Path
+
+    from pnacl_build.cli.progress import progress_line
+    from pnacl_build.pipeline.driver import Run
+    from pnacl_build.pipeline.job import lower_and_report
+    from pnacl_build.pipeline.resolve import Resolution
+
+    observing = take(OBSERVING, arguments.options)
+    resolution = Resolution(Options.of(arguments.plugin, **arguments.options))
+    name, data = _read(arguments.input)
+    with progress_line(name) as progress:
+        run = Run(
+            name=name,
+            jobs=arguments.jobs,
+            cache=Path(arguments.cache) if arguments.cache else None,
+            progress=progress,
+            resolve=resolution.in_worker,
+            **observing,
+        )
+        return lower_and_report(data, resolution.pipeline, run)
+
+
+def _check(arguments: Namespace) -> int:
+    status = 0
+    for name, data in map(_read, arguments.inputs):
+        with _about(name):
+            found = api.check(
+                data, program=arguments.program, plugins=arguments.plugin, **arguments.options
+            )
+        for each in found:
+            print(f"{name}:{each.line}: {each.rule}: {each.message}", file=sys.stderr)
+            status = 1
+    return status
+
+
+def _link(arguments: Namespace) -> str:
+    from pnacl_build.link.linker import link
+
+    settings = link_settings(arguments.options)
+    modules, libraries = [*map(_read, arguments.inputs)], [*map(_read, _libraries(arguments))]
+    return link(modules, libraries=libraries, jobs=arguments.jobs, **settings)
+
+
+def _libraries(arguments: Namespace) -> list[str]:
+    found = []
+    for library in arguments.libraries:
+        paths = (os.path.join(d, library_names.file_name(library)) for d in arguments.library_path)
+        if path := next(filter(os.path.isfile, paths), None):
+            found.append(path)
+        elif library not in library_names.PART_OF_THE_RUNTIME:
+            raise library_names.not_found(library, arguments.library_path)
+    return found
+
+
+def _library(arguments: Namespace) -> bytes:
+    from pnacl_build.link.archive import make_archive
+
+    return make_archive([*map(_read, arguments.inputs)])
+
+
+def _translate(arguments: Namespace) -> bytes:
+    name, data = _read(arguments.input)
+    return api.translate(data, name=name)
+
+
+def _run(arguments: Namespace) -> int:
+    import signal
+
+    from pnacl_build.link.runner import run
+
+    name, data = _read(arguments.input)
+    wasm = data if data.startswith(_WASM_MAGIC) else api.translate(data, name=name)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's handler would wait for the program
+    with _about(name):
+        return run(wasm, [name, *arguments.arguments], arguments.dir)
+
+
+def _passes(arguments: Namespace) -> str:
+    from pnacl_build.pipeline.registry import BUILT_IN
+    from pnacl_build.pipeline.resolve import resolve
+
+    pipeline = resolve(Options.of(arguments.plugin, **arguments.options))
+    rows = [(p.name, pipeline.providers.get(p.name, BUILT_IN), p.purpose) for p in pipeline.passes]
+    first, second = (max((len(row[column]) for row in rows), default=0) for column in (0, 1))
+    return "".join(f"{name:{first}}  {owner:{second}}  {why}\n" for name, owner, why in rows)
+
+
+def _inspect(arguments: Namespace) -> str:
+    import json
+
+    name, data = _read(arguments.input)
+    with _about(name):
+        sections = api.inspect(data)
+    if arguments.json:
+        return json.dumps(sections, indent=2) + "\n"
+    return "".join(
+        f"{title} ({len(uses)})\n" + "".join(f"{n:9}  {item}\n" for item, n in uses.items())
+        for title, uses in sections.items()
+    )
+
+
+def _dump(arguments: Namespace) -> str:
+    from pnacl_build.link.load import load, to_json
+
+    return to_json(load(arguments.input))
+
+
+_COMMANDS: dict[str, Callable[[Namespace], str | bytes | int]] = {
+    "simplify": _simplify,
+    "check": _check,
+    "link": _link,
+    "library": _library,
+    "translate": _translate,
+    "run": _run,
+    "passes": _passes,
+    "inspect": _inspect,
+    "dump": _dump,
+}
+
+
+def _read(path: str) -> tuple[str, bytes]:
+    return ("<stdin>", sys.stdin.buffer.read()) if path == "-" else (path, read_input(path))
+
+
+def _write(path: str | None, content: str | bytes) -> None:
+    data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
+    if path not in (None, "-"):
+        write_atomically(str(path), data)
+        return
+    try:
+        with open(_STANDARD_OUTPUT, "wb", closefd=False) as stream:
+            stream.write(data)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise PNaClError(f"cannot write: {error.strerror}", "<stdout>") from None
+
+
+@contextmanager
+def _about(name: str) -> Iterator[None]:
+    try:
+        yield
+    except PNaClError as error:
+        error.file = error.file or name
+        raise
+
+
+@contextmanager
+def _no_stale_output(arguments: Namespace) -> Iterator[None]:
+    """After a failure, an earlier run's output must not pass for this one's."""
+    output = arguments.output
+    if output in (None, "-") or not os.path.isfile(output):
+        yield
+        return
+    inputs = [*vars(arguments).get("inputs", ()), vars(arguments).get("input", "-")]
+    inputs += vars(arguments).get("plugin", ())
+    with suppress(PNaClError):
+        inputs += _libraries(arguments) if arguments.command == "link" else ()
+    if any(os.path.exists(path) and os.path.samefile(path, output) for path in inputs):
+        raise PNaClError("the output would overwrite this input; choose another name", output)
+    try:
+        yield
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(output)
+        raise

@@ -1,0 +1,120 @@
+"""A digest of a plugin's source and of the modules that it imports, with no path in it."""
+
+import ast
+import os
+import sys
+import sysconfig
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from hashlib import sha256
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import cache_from_source, find_spec, resolve_name
+from types import ModuleType
+
+from pnacl_build.errors import PNaClError
+from pnacl_build.files import read_input
+
+_NOT_A_PLUGINS = {*sys.stdlib_module_names, "pnacl_build", "SCons", "pluggy", "llvmlite"}
+
+
+def may_be_a_plugins(module_name: str) -> bool:
+    return module_name.partition(".")[0] not in _NOT_A_PLUGINS
+
+
+def import_root(module: ModuleType) -> str | None:
+    """The directory from which `module` is found by its name."""
+    path = (module.__file__ or "").removesuffix(".py").removesuffix(os.sep + "__init__")
+    tail = os.sep + module.__name__.replace(".", os.sep)
+    return os.path.abspath(path.removesuffix(tail)) if path.endswith(tail) else None
+
+
+@cache
+def module_digest(module: ModuleType) -> str:
+    """Imports are read from the source, so that one inside a function counts before it runs.
+
+    Another installed package counts by the modules named, and its own imports are not followed.
+    """
+    if not (path := getattr(module, "__file__", None)):
+        return ""
+    root = import_root(module) or os.path.dirname(path)
+    own_package = module.__name__.partition(".")[0]
+    installed = tuple(sysconfig.get_path(kind) for kind in ("purelib", "platlib"))
+    digests = {"": _file_digest(path)}
+    waiting = [module.__package__ or "", *_imports(path, module.__package__)]
+    while waiting:
+        name = waiting.pop()
+        if name in digests or not may_be_a_plugins(name):
+            continue
+        waiting.append(name.rpartition(".")[0])
+        spec = _find(name, root)
+        if spec and spec.has_location and spec.origin:
+            digests[name] = _file_digest(spec.origin)
+            if name.partition(".")[0] == own_package or not spec.origin.startswith(installed):
+                waiting += _imports(spec.origin, spec.parent)
+    return sha256(repr(sorted(digests.items())).encode()).hexdigest()
+
+
+def changed_constants(module: ModuleType) -> dict[str, object]:
+    """Globals that the source sets to a literal, and that now have another value."""
+    changed = {}
+    for statement in _parse(module.__file__ or "").body:
+        match statement:
+            case (
+                ast.Assign(targets=[ast.Name(id=name)], value=value)
+                | ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value)
+            ):
+                with suppress(ValueError, TypeError):
+                    if ast.literal_eval(value) != vars(module).get(name):
+                        changed[name] = vars(module).get(name)
+    return changed
+
+
+def _file_digest(path: str) -> str:
+    # Python would trust bytecode from before an edit that kept the size and the second.
+    with suppress(OSError):
+        if os.path.getmtime(bytecode := cache_from_source(path)) < os.path.getmtime(path):
+            os.unlink(bytecode)
+    return sha256(read_input(path)).hexdigest()
+
+
+def _parse(path: str) -> ast.Module:
+    with suppress(SyntaxError):  # importing it is what reports that
+        if path.endswith(".py"):
+            return ast.parse(read_input(path))
+    return ast.Module([], [])
+
+
+def _imports(path: str, package: str | None) -> Iterator[str]:
+    """Names of modules that the file may import. Some turn out not to be modules."""
+    for node in ast.walk(_parse(path)):
+        with suppress(ImportError):  # a relative name outside any package
+            match node:
+                case ast.Import(names=aliases):
+                    yield from (alias.name for alias in aliases)
+                case ast.ImportFrom(module=name, names=aliases, level=level):
+                    base = resolve_name("." * level + (name or ""), package)
+                    yield from (f"{base}.{alias.name}" for alias in aliases)
+                case ast.Call(
+                    func=ast.Name(id="import_module") | ast.Attribute(attr="import_module"),
+                    args=[ast.Constant(value=str(name)), *_],
+                ):
+                    yield resolve_name(name, package)
+
+
+def _find(name: str, root: str) -> ModuleSpec | None:
+    """Finds a module without running it or its packages."""
+    if parent := name.rpartition(".")[0]:
+        package = _find(parent, root)
+        folders = package and package.submodule_search_locations
+        return PathFinder.find_spec(name, folders) if folders else None
+    beside = PathFinder.find_spec(name, [root])
+    if beside and beside.origin:
+        loaded = getattr(sys.modules.get(name), "__file__", None)
+        if loaded and os.path.realpath(loaded) != os.path.realpath(beside.origin):
+            raise PNaClError(f"it imports {beside.origin}, but {name!r} is {loaded}; rename one")
+        return beside
+    try:
+        return find_spec(name) or beside
+    except ValueError:  # loaded, but not from a file
+        return None

@@ -1,0 +1,1 @@
+"""The SCons tool and its builders."""

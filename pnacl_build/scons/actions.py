@@ -1,0 +1,169 @@
+"""The builders' actions: what each target's signature holds, and handing its work to a worker."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from SCons.Action import FunctionAction
+from SCons.Errors import BuildError
+from SCons.Node.FS import find_file
+from SCons.Scanner import FindPathDirs
+from SCons.Util import flatten
+
+from pnacl_build import library_names
+from pnacl_build.errors import PNaClError
+from pnacl_build.pipeline.options import LINKING, OBSERVING, link_settings, take
+from pnacl_build.pipeline.resolve import engine_signature
+from pnacl_build.scons import interrupts, jobs, variables
+from pnacl_build.scons.compiler import toolchain_signature
+
+
+class Step(FunctionAction):  # type: ignore[misc]
+    """A plain function action's signature would be its bytecode, with no options or imports.
+
+    A wrong setting goes into the signature, so the target fails as for any other error:
+    in one line, alone under `-k`, and with no earlier file left in its place.
+    """
+
+    command: str
+
+    def __init__(self) -> None:
+        self._message = f"PNACL_{self.command.upper()}_COMSTR"
+        super().__init__(self._execute, {"cmdstr": f"${self._message}"})
+
+    def signature(self, target: Any, sources: list[Any], env: Any) -> str:
+        raise NotImplementedError
+
+    def dependencies(self, target: Any, env: Any) -> list[Any]:
+        return []
+
+    def build(self, target: Any, sources: list[Any], env: Any, cores: int) -> None:
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return f"pnacl-build {self.command} $SOURCES -o $TARGET"
+
+    def strfunction(self, target: Any, source: Any, env: Any, executor: Any = None) -> str:
+        if env.get(self._message):
+            return str(super().strfunction(target, source, env, executor))
+        return f"pnacl-build {self.command} {' '.join(map(str, source))} -o {target[0]}"
+
+    def genstring(self, target: Any, source: Any, env: Any, executor: Any = None) -> str:
+        """What `--debug=explain` shows as the old and the new action."""
+        try:
+            return f"pnacl-build {self.command} {self.signature(target[0], source, env)}"
+        except PNaClError as error:
+            return f"pnacl-build {self.command} (fails: {error})"
+
+    def get_presig(self, target: Any, source: Any, env: Any, executor: Any = None) -> bytes:
+        return self.genstring(target, source, env).encode(errors="backslashreplace")
+
+    def get_implicit_deps(self, target: Any, source: Any, env: Any, executor: Any = None) -> Any:
+        try:
+            return self.dependencies(target[0], env)
+        except PNaClError:
+            return []
+
+    def _execute(self, target: list[Any], source: list[Any], env: Any) -> Any:
+        try:
+            if len(target) != 1:
+                raise PNaClError(f"{self.command} writes one file, not {len(target)}")
+            with interrupts.running() as others:
+                cores = max(1, (env.GetOption("num_jobs") or 1) - others)
+                self.build(target[0], source, env, cores)
+        except PNaClError as error:
+            return BuildError(errstr=str(error), status=1)
+        return 0
+
+
+def _in_worker(job: Callable[..., None], target: Any, *arguments: object) -> None:
+    from pnacl_build.pipeline import workers
+
+    workers.call(job, str(target), *arguments)
+
+
+class Simplify(Step):
+    command = "simplify"
+
+    def signature(self, target: Any, sources: list[Any], env: Any) -> str:
+        with variables.lock:
+            return variables.resolution_for(env, target).signature
+
+    def dependencies(self, target: Any, env: Any) -> list[Any]:
+        with variables.lock:
+            return [env.fs.File(path) for _, path in variables.resolution_for(env, target).files]
+
+    def build(self, target: Any, sources: list[Any], env: Any, cores: int) -> None:
+        with variables.lock:
+            resolution = variables.resolution_for(env, target)
+            pipeline, in_worker = resolution.pipeline, resolution.in_worker
+        run = take(OBSERVING, variables.values(env, OBSERVING))
+        run |= {"jobs": cores, "cache": _cache(env), "resolve": in_worker}
+        if in_worker:
+            _in_worker(jobs.simplify, target, str(sources[0]), in_worker, run)
+        else:  # a pass defined in an SConstruct exists only here
+            run |= {"isolate_llvm": True, "progress": interrupts.stop_if_interrupted}
+            jobs.simplify(str(target), str(sources[0]), lambda: pipeline, run)
+
+
+def _cache(env: Any) -> Path | None:
+    """Found without making a node, which is not safe while jobs run."""
+    if not (setting := env.get("PNACL_CACHE")):
+        return None
+    path = env.subst(setting) if isinstance(setting, str) else getattr(setting, "abspath", setting)
+    return Path(env.fs.Top.abspath, str(path).removeprefix("#/").removeprefix("#"))
+
+
+class Link(Step):
+    command = "link"
+
+    def signature(self, target: Any, sources: list[Any], env: Any) -> str:
+        settings = link_settings(variables.values(env, LINKING))
+        words = [f"{name}={value!a}" for name, value in settings.items() if value is not False]
+        words += [f"-l{library.name}" for library in self.dependencies(target, env)]
+        words += [toolchain_signature()] if settings.get("libc") else []
+        return " ".join([*words, engine_signature()])
+
+    def dependencies(self, target: Any, env: Any) -> list[Any]:
+        folders = _library_path(env, target.cwd, [target], target.sources)
+        found = []
+        for library in flatten(env.get("LIBS") or []):
+            if not isinstance(library, str):
+                found.append(library)
+                continue
+            for name in env.subst(library).split():
+                if node := find_file(library_names.file_name(name), folders):
+                    found.append(node)
+                elif name not in library_names.PART_OF_THE_RUNTIME:
+                    raise library_names.not_found(name, [str(folder) for folder in folders])
+        return found
+
+    def build(self, target: Any, sources: list[Any], env: Any, cores: int) -> None:
+        settings = link_settings(variables.values(env, LINKING)) | {"jobs": cores}
+        modules = [str(node) for node in sources]
+        libraries = [str(node.rfile()) for node in self.dependencies(target, env)]
+        _in_worker(jobs.link, target, modules, libraries, settings)
+
+
+_library_path = FindPathDirs("LIBPATH")
+
+
+class Library(Step):
+    command = "library"
+
+    def signature(self, target: Any, sources: list[Any], env: Any) -> str:
+        # The archive holds its members' names, which a CacheDir key would lack.
+        return " ".join([*(node.name for node in sources), engine_signature()])
+
+    def build(self, target: Any, sources: list[Any], env: Any, cores: int) -> None:
+        _in_worker(jobs.library, target, [str(node) for node in sources])
+
+
+class Translate(Step):
+    command = "translate"
+
+    def signature(self, target: Any, sources: list[Any], env: Any) -> str:
+        return f"{toolchain_signature()} {engine_signature()}"
+
+    def build(self, target: Any, sources: list[Any], env: Any, cores: int) -> None:
+        _in_worker(jobs.translate, target, str(sources[0]))

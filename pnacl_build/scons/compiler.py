@@ -1,0 +1,101 @@
+"""The action that compiles C and C++ to LLVM IR."""
+
+import os
+from functools import cache
+from typing import Any
+
+from SCons.Action import CommandAction
+from SCons.Errors import BuildError
+from SCons.Subst import SUBST_SIG, Literal
+from SCons.Util import CLVar
+
+from pnacl_build.errors import PNaClError
+from pnacl_build.link.toolchain import zig_command, zig_version
+
+C_SUFFIXES = (".c",)
+CXX_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".C")
+
+# zig cc adds debug info, and at -O0 UBSan, unless it is told not to.
+_ZIG_FLAGS = ["-g0", "-fno-sanitize=all"]
+# SCons runs commands in a bare environment, where Zig would not find its cache.
+_ZIG_ENVIRONMENT = ("HOME", "XDG_CACHE_HOME", "LOCALAPPDATA", "ZIG_GLOBAL_CACHE_DIR")
+
+
+def defaults() -> dict[str, object]:
+    """None of the host compiler's variables is used but CPPPATH and CPPDEFINES."""
+    return {
+        "PNACL_TARGET": "wasm32-wasi",
+        "PNACL_CCFLAGS": CLVar("-O2"),
+        "PNACL_CFLAGS": CLVar(),
+        "PNACL_CXXFLAGS": CLVar("-fno-exceptions"),
+        "_PNACL_DEFINES": '${_defines("-D", CPPDEFINES, "", __env__, TARGET, SOURCE)}',
+        "_PNACL_INCLUDES": '${_concat("-I", CPPPATH, "", __env__, RDirs, TARGET, SOURCE)}',
+    }
+
+
+@cache
+def toolchain_signature() -> str:
+    return f"ziglang={zig_version()}"
+
+
+class Compile(CommandAction):  # type: ignore[misc]
+    """An ordinary command, whose signature has the compiler's version in place of its path."""
+
+    def __init__(self, variable: str, flags: str, zig_tool: str) -> None:
+        self._variable, self._zig_tool = variable, zig_tool
+        self._arguments = (
+            f"--target=$PNACL_TARGET $PNACL_CCFLAGS ${flags} $_PNACL_DEFINES "
+            "$( $_PNACL_INCLUDES $) -S -emit-llvm $SOURCE -o $TARGET"
+        )
+        super().__init__(f"${variable} {self._arguments}", cmdstr="$PNACL_LLVMIR_COMSTR")
+
+    def _with_compiler(self, env: Any) -> Any:
+        if env.get(self._variable):
+            return env
+        command = [*map(Literal, zig_command()), self._zig_tool, *_ZIG_FLAGS]
+        inherited = {name: os.environ[name] for name in _ZIG_ENVIRONMENT if name in os.environ}
+        return env.Override({self._variable: command, "ENV": inherited | env["ENV"]})
+
+    def _compiler_signature(self, env: Any) -> str:
+        if not env.get(self._variable):
+            try:
+                return " ".join([toolchain_signature(), self._zig_tool, *_ZIG_FLAGS])
+            except PNaClError as error:
+                raise PNaClError(f"{error}; or name a clang in {self._variable}") from None
+        program, *flags = map(str, env.subst_list(f"${self._variable}")[0])
+        path = program if os.path.dirname(program) else env.WhereIs(program)
+        if not path or not os.path.isfile(path):
+            raise PNaClError(
+                f"cannot find the compiler {program!r} that {self._variable} names; "
+                "give its full path, or add its directory to env['ENV']['PATH']"
+            )
+        return " ".join([os.path.basename(program), *flags, f"({_version(path, *flags)})"])
+
+    def __call__(self, target: Any, source: Any, env: Any, *rest: Any, **named: Any) -> Any:
+        try:
+            self._compiler_signature(env)
+        except PNaClError as error:
+            return BuildError(errstr=str(error), status=1, node=target, action=self)
+        return super().__call__(target, source, self._with_compiler(env), *rest, **named)
+
+    def genstring(self, target: Any, source: Any, env: Any, executor: Any = None) -> str:
+        try:
+            compiler = self._compiler_signature(env)
+        except PNaClError as error:
+            compiler = f"(fails: {error})"
+        arguments = env.subst_target_source(self._arguments, SUBST_SIG, target, source)
+        return f"{compiler} {arguments}"
+
+    def get_presig(self, target: Any, source: Any, env: Any, executor: Any = None) -> bytes:
+        return self.genstring(target, source, env).encode(errors="backslashreplace")
+
+
+@cache
+def _version(*command: str) -> str:
+    import subprocess
+
+    try:
+        done = subprocess.run([*command, "--version"], capture_output=True, check=False)
+    except OSError as error:
+        raise PNaClError(f"cannot run the compiler: {error.strerror}", command[0]) from None
+    return done.stdout.decode(errors="replace").partition("\n")[0].strip()

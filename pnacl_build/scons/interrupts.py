@@ -1,0 +1,52 @@
+"""Stops running jobs at Ctrl-C or SIGTERM. By itself SCons only stops starting new ones."""
+
+import signal
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
+from pnacl_build.errors import PNaClError
+
+_STOPPING = (signal.SIGINT, signal.SIGTERM)
+_interrupted = threading.Event()
+_running: list[None] = []
+
+
+@cache
+def watch() -> None:
+    """SCons installs its handlers later, and a wake-up socket hears of signals whoever has them."""
+    if threading.current_thread() is threading.main_thread():
+        listener, bell = socket.socketpair()
+        bell.setblocking(False)
+        signal.set_wakeup_fd(bell.fileno(), warn_on_full_buffer=False)
+        threading.Thread(target=_listen, args=(listener, bell), daemon=True).start()
+
+
+def _listen(listener: socket.socket, bell: socket.socket) -> None:
+    with listener, bell:
+        while numbers := listener.recv(1):
+            if numbers[0] in _STOPPING and _running:
+                from pnacl_build.pipeline import workers
+
+                _interrupted.set()
+                workers.stop_all()
+
+
+def stop_if_interrupted(*_progress: int) -> None:
+    if _interrupted.is_set():
+        raise PNaClError("interrupted")
+
+
+@contextmanager
+def running() -> Iterator[int]:
+    """Marks a job as under way, and gives the number of others that are."""
+    others = len(_running)
+    if not others:
+        _interrupted.clear()  # `scons --interactive` builds again after an interruption
+    _running.append(None)
+    try:
+        yield others
+    finally:
+        _running.pop()

@@ -1,0 +1,44 @@
+"""The work of each builder, from files to a file. It runs in a worker and needs no SCons."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from pnacl_build.files import read_input, write_atomically
+
+if TYPE_CHECKING:
+    from pnacl_build.pipeline.records import Pipeline
+
+
+def simplify(
+    target: str, source: str, pipeline: Callable[[], Pipeline], run: dict[str, Any]
+) -> None:
+    from pnacl_build.pipeline.driver import Run
+    from pnacl_build.pipeline.job import lower_and_report
+
+    text = lower_and_report(read_input(source), pipeline(), Run(name=source, **run))
+    write_atomically(target, text.encode())
+
+
+def link(target: str, modules: list[str], libraries: list[str], settings: dict[str, Any]) -> None:
+    from pnacl_build.link import linker
+
+    text = linker.link(_named(modules), libraries=_named(libraries), **settings)
+    write_atomically(target, text.encode())
+
+
+def library(target: str, modules: list[str]) -> None:
+    from pnacl_build.link.archive import make_archive
+
+    write_atomically(target, make_archive(_named(modules)))
+
+
+def translate(target: str, source: str) -> None:
+    from pnacl_build import api
+
+    write_atomically(target, api.translate(read_input(source), name=source))
+
+
+def _named(paths: list[str]) -> list[tuple[str, bytes]]:
+    return [(path, read_input(path)) for path in paths]

@@ -1,0 +1,59 @@
+"""The SCons tool: `Environment(tools=[pnacl_build.generate])`."""
+
+import sys
+from typing import Any
+
+from SCons.Errors import UserError
+from SCons.Subst import Literal
+from SCons.Util import flatten
+
+from pnacl_build.errors import PNaClError
+from pnacl_build.pipeline.plugins import Plugin, load_plugins
+from pnacl_build.pipeline.registry import BUILT_IN, Registry
+from pnacl_build.scons import builders, compiler, interrupts
+from pnacl_build.scons.variables import DEFAULT_CACHE, discovery_options, located
+
+
+def generate(env: Any) -> None:
+    """Adds the builders, the built-in ones and those of plugins, and the default settings."""
+    env.SetDefault(
+        PNACL_PROFILE="stable",
+        PNACL_INT_BITS=32,
+        PNACL_PLUGINS=[],
+        PNACL_EXPORTS=[],
+        PNACL_LIBC=False,
+        PNACL_CACHE=DEFAULT_CACHE,
+        PNACL_SUFFIX=".pnacl.ll",
+        PNACL_BUILD=[Literal(sys.executable), "-m", "pnacl_build"],
+        **compiler.defaults(),
+    )
+    env.AddMethod(_add_plugins, "PNaClPlugin")
+    interrupts.watch()
+    _register_builders(env)
+
+
+def exists(env: Any) -> bool:
+    return True
+
+
+def _add_plugins(env: Any, *plugins: object) -> None:
+    """Appends to PNACL_PLUGINS, and adds the builders that the plugins bring."""
+    added = [located(env, plugin, env.fs.getcwd()) for plugin in flatten(plugins)]
+    env["PNACL_PLUGINS"] = [*flatten(env["PNACL_PLUGINS"] or []), *added]
+    _register_builders(env)
+
+
+def _register_builders(env: Any) -> None:
+    try:
+        plugins = load_plugins(discovery_options(env, env.fs.getcwd()))
+        owners: dict[str, str] = {}
+        registry = Registry([Plugin(BUILT_IN, builders), *plugins])
+        for plugin, table in registry.collect("pnacl_builders", dict):
+            for name, builder in table.items():
+                if owners.setdefault(name, plugin) != plugin:
+                    raise PNaClError(
+                        f"plugins {owners[name]!r} and {plugin!r} both give the builder {name!r}"
+                    )
+                env["BUILDERS"][name] = builder
+    except PNaClError as error:
+        raise UserError(str(error)) from None

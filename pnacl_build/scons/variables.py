@@ -1,0 +1,78 @@
+"""Construction variables as options, and the pipeline that an environment asks for."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from threading import RLock
+from typing import Any
+
+from SCons.Node.FS import Base as FileSystemNode
+from SCons.Util import flatten, is_Sequence
+
+from pnacl_build.pipeline.options import DISCOVERY, LOWERING, Option, Options
+from pnacl_build.pipeline.plugins import locate
+from pnacl_build.pipeline.registry import Registry
+from pnacl_build.pipeline.resolve import Resolution, registry_for
+
+DEFAULT_CACHE = "#.pnacl-cache"
+
+# Hundreds of targets share a few configurations, and each is resolved once.
+lock = RLock()
+_registries: dict[object, tuple[Options, Registry]] = {}
+_resolutions: dict[object, Resolution] = {}
+
+
+def values(env: Any, options: Iterable[Option]) -> dict[str, Any]:
+    """The options that `env` sets, with `$NAME` expanded. An empty string sets nothing."""
+    found = {option.name: _expanded(env, env.get(option.variable)) for option in options}
+    return {name: value for name, value in found.items() if value not in (None, "")}
+
+
+def _expanded(env: Any, value: Any) -> object:
+    if isinstance(value, str):
+        return env.subst(value) if "$" in value else value
+    if value is None or isinstance(value, int):
+        return value
+    if isinstance(value, FileSystemNode):
+        return (value if value.has_builder() else value.srcnode()).get_internal_path()
+    if isinstance(value, set | frozenset):
+        value = sorted(value)
+    return [_expanded(env, item) for item in flatten(value)] if is_Sequence(value) else value
+
+
+def located(env: Any, plugin: object, folder: Any) -> object:
+    """A file or module is looked for beside the SConscript in `folder`, then at the top."""
+    if isinstance(plugin, FileSystemNode):
+        return locate(plugin.srcnode().abspath)
+    if not isinstance(plugin, str | os.PathLike):
+        return plugin
+    name = env.subst(plugin) if isinstance(plugin, str) else os.fspath(plugin)
+    top = env.fs.Top.abspath
+    if name.startswith("#"):
+        return locate(os.path.join(top, name[1:].lstrip("/\\")))
+    return locate(name, (folder.srcnode().abspath, top))
+
+
+def discovery_options(env: Any, folder: Any) -> Options:
+    plugins = [located(env, each, folder) for each in flatten(env.get("PNACL_PLUGINS") or [])]
+    return Options.of(plugins, **values(env, DISCOVERY))
+
+
+def resolution_for(env: Any, target: Any) -> Resolution:
+    folder = target.cwd or env.fs.Top
+    plugins = [
+        _expanded(env, plugin) if isinstance(plugin, str) else id(plugin)
+        for plugin in flatten(env.get("PNACL_PLUGINS") or [])
+    ]
+    plugin_key = (folder if plugins else None, *plugins, repr(values(env, DISCOVERY)))
+    with lock:
+        if plugin_key not in _registries:
+            chosen = discovery_options(env, folder)
+            _registries[plugin_key] = chosen, registry_for(chosen)
+        chosen, registry = _registries[plugin_key]
+        given = values(env, (*LOWERING, *(option for _, option in registry.options.values())))
+        key = (plugin_key, repr(given))
+        if key not in _resolutions:
+            options = replace(Options.of(**given), plugins=chosen.plugins)
+            _resolutions[key] = Resolution(options, registry)
+        return _resolutions[key]
