@@ -1,6 +1,5 @@
 """Runs a WASI command on wasmtime."""
 
-import os
 import sys
 from collections.abc import Iterable
 
@@ -10,7 +9,11 @@ from pnacl_build.link.toolchain import require
 TRAPPED = 134  # what a shell reports for a native program that aborts
 
 
-def run(wasm: bytes, args: Iterable[str], directories: Iterable[str | os.PathLike[str]] = ()) -> int:
+class _ExitError(Exception):
+    """Unwinds the program when it exits. Its argument is the status."""
+
+
+def run(wasm: bytes, args: Iterable[str], directories: Iterable[str] = ()) -> int:
     """The exit status of `wasm`, run on this process's standard streams.
 
     `args` starts with the program's own name. The program sees no environment variable,
@@ -27,7 +30,7 @@ def run(wasm: bytes, args: Iterable[str], directories: Iterable[str | os.PathLik
     system.inherit_stdin()
     system.inherit_stdout()
     system.inherit_stderr()
-    for directory in map(os.fspath, directories):
+    for directory in directories:
         try:
             system.preopen_dir(directory, directory)
         except (wasmtime.WasmtimeError, UnicodeEncodeError):
@@ -38,6 +41,9 @@ def run(wasm: bytes, args: Iterable[str], directories: Iterable[str | os.PathLik
     store.set_wasi(system)
     linker = wasmtime.Linker(engine)
     linker.define_wasi()
+    linker.allow_shadowing = True  # wasmtime's own exit refuses a status above 125
+    takes_status = wasmtime.FuncType([wasmtime.ValType.i32()], [])
+    linker.define_func("wasi_snapshot_preview1", "proc_exit", takes_status, _exit)
     try:
         exports = linker.instantiate(store, wasmtime.Module(engine, wasm)).exports(store)
     except (wasmtime.WasmtimeError, wasmtime.Trap) as error:
@@ -47,12 +53,16 @@ def run(wasm: bytes, args: Iterable[str], directories: Iterable[str | os.PathLik
         raise PNaClError("this module has no entry point: it only exports functions to a host")
     try:
         start(store)
-    except wasmtime.ExitTrap as done:
-        return done.code
+    except _ExitError as done:
+        return int(done.args[0])
     except (wasmtime.Trap, wasmtime.WasmtimeError) as trap:
         print(trap, file=sys.stderr)
         return TRAPPED
     return 0
+
+
+def _exit(status: int) -> None:
+    raise _ExitError(status)
 
 
 def one_line(error: Exception) -> str:

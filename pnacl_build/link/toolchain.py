@@ -30,5 +30,11 @@ def zig_version() -> str:
     return version("ziglang")
 
 
+def user_cache() -> str:
+    """The folder for what is derived from the toolchain, and so is shared by every build."""
+    base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
+    return os.path.join(base or os.path.expanduser(os.path.join("~", ".cache")), "pnacl-build")
+
+
 def _zig_folder() -> str:
     return os.path.dirname(str(require("ziglang").origin))

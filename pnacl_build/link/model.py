@@ -1,0 +1,131 @@
+"""A stable module as read-only objects: what `pnacl_build.load` returns.
+
+Names have no sigil and no quotes. A type is one of "void", "i1", "i8", "i16", "i32", "i64",
+"float", "double" and "ptr".
+"""
+
+import struct
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Local:
+    """A parameter, or the result of an instruction."""
+
+    type: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Global:
+    """The address of a function or a variable."""
+
+    type: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    """A literal, as its unsigned bit pattern. `undef` is read as 0."""
+
+    type: str
+    bits: int
+
+    @property
+    def value(self) -> int | float:
+        """The number: a float, a signed integer, or 0 or 1 for `i1`."""
+        if self.type in ("float", "double"):
+            code = "<f" if self.type == "float" else "<d"
+            real: float = struct.unpack_from(code, self.bits.to_bytes(8, "little"))[0]
+            return real
+        width = int(self.type[1:])
+        return self.bits - (self.bits >> (width - 1) << width) if width > 1 else self.bits
+
+
+Value = Local | Global | Constant
+
+
+@dataclass(frozen=True, slots=True)
+class Instruction:
+    """Operands and labels come in the order of the text. A call's first operand is its callee."""
+
+    opcode: str
+    type: str  # of the result
+    result: str | None
+    operands: tuple[Value, ...]
+    labels: tuple[str, ...] = ()  # of br and switch: the targets; of phi: the predecessors
+    predicate: str | None = None  # of icmp and fcmp
+    align: int | None = None  # of alloca, load and store
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    name: str
+    instructions: tuple[Instruction, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    """An import or an intrinsic has no blocks, and its parameters have empty names."""
+
+    name: str
+    linkage: str
+    result: str
+    parameters: tuple[Local, ...]
+    blocks: tuple[Block, ...]
+    native: str | None  # the signature before lowering
+    wasm_import: tuple[str, str] | None  # module and field
+    wasm_export: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Relocation:
+    """The four bytes at `offset` hold the address of `symbol` plus `addend`, little-endian."""
+
+    offset: int
+    symbol: str
+    addend: int
+
+
+@dataclass(frozen=True, slots=True)
+class Variable:
+    name: str
+    linkage: str
+    size: int
+    align: int
+    constant: bool
+    thread_local: bool
+    data: bytes | None  # `size` bytes, zero under each relocation; None for an import
+    relocations: tuple[Relocation, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Alias:
+    """A second name, for `offset` bytes into `target`."""
+
+    linkage: str
+    target: str
+    offset: int
+
+
+@dataclass(frozen=True, slots=True)
+class Structor:
+    """A constructor or a destructor. A program has none left: its entry point calls them."""
+
+    priority: int
+    function: str
+
+
+@dataclass(frozen=True, slots=True)
+class Module:
+    kind: str  # "module" or "program"
+    source_triple: str
+    int_bits: int
+    entry: str | None
+    variables: Mapping[str, Variable]
+    functions: Mapping[str, Function]
+    aliases: Mapping[str, Alias]
+    keep: tuple[str, ...]
+    constructors: tuple[Structor, ...]
+    destructors: tuple[Structor, ...]

@@ -1,0 +1,54 @@
+"""A stable program to a WASI module."""
+
+import re
+from collections.abc import Callable
+
+from pnacl_build.errors import PNaClError
+from pnacl_build.link.boundary import Boundary
+from pnacl_build.link.codegen import emit_object
+from pnacl_build.link.symbols import StableFile, read_stable
+from pnacl_build.link.table import is_wasm32
+from pnacl_build.link.toolchain import require
+from pnacl_build.link.wasi import link_object
+from pnacl_build.pipeline.llvm import verify
+
+_FROM_LIBCXX = re.compile(r"@(?:_Z|__cxa_(?!atexit$|finalize$)|__dynamic_cast$|__gxx_)")
+
+
+def translate(program: bytes, name: str, *, notify: Callable[[str], None]) -> bytes:
+    """`name` is the file's, for messages. `notify` is told before anything that takes long."""
+    require("ziglang")
+    require("wasmtime")
+    stable = read_stable(name, program)
+    try:
+        _require_wasm_program(stable)
+        imports = [ref for ref, symbol in stable.symbols.items() if not symbol.defined]
+        boundary = Boundary(stable)
+        text = boundary.native_module()
+        try:
+            code = emit_object(text, boundary.features)
+        except PNaClError as error:
+            verify(program.decode("latin-1"))  # if the fault is the file's, this gives its line
+            raise PNaClError(f"cannot translate: {error.message}") from None
+        return link_object(
+            code,
+            entry=boundary.entry,
+            start_file=boundary.needs_start_file,
+            cxx=any(map(_FROM_LIBCXX.match, imports)),
+            exported_data=boundary.exported_data,
+            notify=notify,
+        )
+    except PNaClError as error:
+        raise PNaClError(error.message, name, error.line) from None
+
+
+def _require_wasm_program(stable: StableFile) -> None:
+    if stable.notes.kind != "program":
+        raise PNaClError(
+            "this is a module, not a program; link it first with `pnacl-build link` or PNaClLink"
+        )
+    if not is_wasm32(stable.notes.triple):
+        raise PNaClError(
+            f"this program was compiled for {stable.notes.triple or 'no target'}, whose types and "
+            "variadic calls differ from WASI's; compile it with --target=wasm32-wasi"
+        )

@@ -1,0 +1,125 @@
+"""Links a wasm32 object with the toolchain's C library into a valid WASI module.
+
+`zig cc` would hide the linker's warnings, and one of them, a signature mismatch, means a module
+that traps. So it is only asked to build the libraries, and the linker is called directly.
+"""
+
+import os
+import re
+import subprocess
+import tempfile
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from pnacl_build.errors import PNaClError
+from pnacl_build.files import write_atomically
+from pnacl_build.link.runner import one_line
+from pnacl_build.link.toolchain import require, user_cache, zig_command
+
+STACK_BYTES = 16 << 20  # as under `zig cc`
+
+_LINK = (
+    "wasm-ld",
+    "--fatal-warnings",
+    "--export-memory",
+    "--strip-debug",
+    "--stack-first",  # an overflow then traps, and overwrites no data
+    f"-zstack-size={STACK_BYTES}",
+)
+_EMPTY_OBJECT = b"\0asm\1\0\0\0" b"\0\x09\x07linking\x02"  # fmt: skip
+_MISMATCH = re.compile(
+    r"signature mismatch: (.*)\n>>> defined as (.*?) in (.*)\n>>> defined as (.*?) in "
+)
+
+
+def link_object(
+    code: bytes,
+    *,
+    entry: str,
+    start_file: bool,
+    cxx: bool,
+    exported_data: Sequence[str],
+    notify: Callable[[str], None],
+) -> bytes:
+    """`start_file` supplies `_start`, which calls `main`. `cxx` adds libc++."""
+    require("wasmtime")
+    start, *archives = _libraries(cxx, notify)
+    with tempfile.TemporaryDirectory(prefix="pnacl-") as work:
+        Path(work, "program.o").write_bytes(code)
+        options = [f"--entry={entry}", *(f"--export={name}" for name in exported_data)]
+        # The program comes first, so that its definitions win over the libraries'.
+        inputs = ["program.o", *([start] if start_file else []), *archives]
+        done = _zig([*_LINK, *options, "-o", "program.wasm", *inputs], work)
+        if done.returncode:
+            raise PNaClError(_explain(done.stderr.decode(errors="replace")))
+        wasm = Path(work, "program.wasm").read_bytes()
+    _validate(wasm)
+    return wasm
+
+
+def _libraries(cxx: bool, notify: Callable[[str], None]) -> list[str]:
+    """The start file, then the archives, in Zig's own cache. Their places are remembered."""
+    driver = "c++" if cxx else "cc"
+    package = str(require("ziglang").origin)
+    installation = zlib.crc32(os.fsencode(f"{package} {os.stat(package).st_mtime_ns}"))
+    record = Path(user_cache(), f"native-{driver}-{installation:08x}")
+    with suppress(OSError):
+        files = os.fsdecode(record.read_bytes()).split("\0")
+        if len(files) > 1 and all(map(os.path.isfile, files)):
+            return files
+    library = "C++" if cxx else "C"
+    notify(f"building the WASI {library} library; only the first link does this (about 30 s)")
+    files = _build_libraries(driver)
+    with suppress(OSError, PNaClError):  # without the record, the next link asks again
+        record.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(record, os.fsencode("\0".join(files)))
+    return files
+
+
+def _build_libraries(driver: str) -> list[str]:
+    """Links an empty program, and reads the files from the command that Zig shows."""
+    with tempfile.TemporaryDirectory(prefix="pnacl-") as work:
+        Path(work, "empty.o").write_bytes(_EMPTY_OBJECT)
+        done = _zig([driver, "--target=wasm32-wasi", "-O2", "-v", "empty.o", "-o", "out"], work)
+        log = os.fsdecode(done.stderr)
+        command = re.search(r"^wasm-ld .* -o out (.*\.a)\s*$", log, re.MULTILINE)
+        if done.returncode or not command:
+            raise PNaClError(f"Zig could not build the WASI libraries: {log.strip()[-500:]}")
+        files = re.split(r"(?<=\.[oa]) ", command[1])  # it does not quote spaces
+        return [os.path.abspath(os.path.join(work, file)) for file in files if file != "empty.o"]
+
+
+def _zig(arguments: list[str], folder: str) -> subprocess.CompletedProcess[bytes]:
+    try:
+        return subprocess.run(
+            [*zig_command(), *arguments], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True
+        )
+    except OSError as error:
+        raise PNaClError(f"cannot run Zig: {error.strerror}") from None
+
+
+def _explain(log: str) -> str:
+    problems = []
+    if missing := dict.fromkeys(re.findall(r"undefined symbol: (.*)", log)):
+        problems.append(
+            f"neither the program nor the WASI libraries define {', '.join(missing)}; "
+            "link the module that does"
+        )
+    for name, first, place, second in _MISMATCH.findall(log):
+        ours, theirs = (first, second) if place == "program.o" else (second, first)
+        problems.append(
+            f"signature mismatch: the program has {name} as {ours}, and the WASI libraries as "
+            f"{theirs}; declare it by including its header"
+        )
+    return "\n".join(problems) or f"the WebAssembly linker failed: {log.strip()}"
+
+
+def _validate(wasm: bytes) -> None:
+    import wasmtime
+
+    try:
+        wasmtime.Module.validate(wasmtime.Engine(), wasm)
+    except wasmtime.WasmtimeError as error:
+        raise PNaClError(f"the translation is not valid WebAssembly: {one_line(error)}") from None
