@@ -8,9 +8,11 @@ from dataclasses import dataclass, field
 
 from pnacl_build.abi.notes import HEADER, Notes, read_notes
 from pnacl_build.errors import PNaClError
-from pnacl_build.ir.text import NAME, plain, readable
+from pnacl_build.ir.text import GLOBAL, NAME, plain, readable
 
 REF = f"@{NAME}"
+# The instruction that takes a symbol's address: its result, and the symbol.
+ADDRESS = re.compile(rf"(%{NAME}) = ptrtoint [^@\n]*({REF}) to i32", re.ASCII)
 _LINKAGE = "internal|external|weak_odr|weak|linkonce_odr|linkonce|common|extern_weak|appending"
 _VARIABLE = re.compile(
     rf"({REF}) = (?:({_LINKAGE}) )?(thread_local )?(global|constant) "
@@ -22,7 +24,7 @@ _FUNCTION = re.compile(
 )
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Function:
     """A definition, or a declaration if it has no body."""
 
@@ -52,7 +54,7 @@ class Function:
         )
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Variable:
     """A definition, or an import if it has no body."""
 
@@ -87,11 +89,18 @@ class Variable:
 Symbol = Function | Variable
 
 
-@dataclass
+@dataclass(eq=False)
 class StableFile:
     name: str
     notes: Notes
     symbols: dict[str, Symbol] = field(default_factory=dict)  # by plain reference, in file order
+
+    def add(self, *symbols: Symbol) -> None:
+        self.symbols.update((symbol.ref, symbol) for symbol in symbols)
+
+    def used(self) -> set[str]:
+        """Every symbol that code or data refers to."""
+        return {ref for s in self.symbols.values() for ref in GLOBAL.findall(s.body or "")}
 
     def text(self) -> str:
         """The file as it is written out: variables, declarations, then definitions."""
@@ -120,6 +129,13 @@ def read_stable(name: str, data: bytes) -> StableFile:
         return StableFile(name, notes, _split(plain(text) + "\n"))
     except PNaClError as error:
         raise PNaClError(error.message, name, error.line) from None
+
+
+def read_module(name: str, data: bytes) -> StableFile:
+    module = read_stable(name, data)
+    if module.notes.kind != "module":
+        raise PNaClError("this is a linked program, not a module; link its modules instead", name)
+    return module
 
 
 def _split(text: str) -> dict[str, Symbol]:

@@ -1,0 +1,174 @@
+"""Decides what a program shows to the outside: its entry point and its exports."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from pnacl_build.errors import PNaClError
+from pnacl_build.ir.text import readable, suffixed
+from pnacl_build.link.startup import CALL_CTORS, CALL_DTORS, GET_ENVIRON, Startup, as_function
+from pnacl_build.link.symbols import Function, Symbol
+from pnacl_build.link.table import Binding, Library, SymbolTable
+
+_MAINS = ("@__main_argc_argv", "@main", "@__main_void", "@__original_main")
+_START = "@_start"
+_EXIT_HANDLERS = ("@atexit", "@__cxa_atexit")
+_PAGE_BYTES = 65536
+# What a native C or C++ library calls by name, so that a program can replace it.
+_REPLACEABLE = re.compile(
+    r"@(?:(?:__libc_)?(?:malloc|calloc|realloc|free|memalign)|aligned_alloc|posix_memalign"
+    r"|reallocarray|p?valloc|malloc_usable_size|__cxa_pure_virtual|_ZNSt3__122__libcpp_verbose_abortEPKcz"
+    r"|(?:_Zn[wa][jm]|_Zd[la]Pv[jm]?)(?:St11align_val_t)?(?:RKSt9nothrow_t)?)"
+)
+
+
+@dataclass
+class Roots:
+    entry: str | None = None
+    exports: dict[Symbol, str] = field(default_factory=dict)  # with the entry point
+    wasm_exports: dict[str, str] = field(default_factory=dict)
+    construct: Binding | None = None  # runs the constructors, if exports have to
+    constructing: list[str] = field(default_factory=list)  # those exports
+    kept: list[Binding] = field(default_factory=list)
+    bindings: list[Binding] = field(default_factory=list)  # of all the above
+
+
+class RootFinder:
+    """Completes the table on the way, because each root may pull members from the libraries."""
+
+    def __init__(
+        self, table: SymbolTable, own: Sequence[Library], runtime: Sequence[Library]
+    ) -> None:
+        self._table, self._own, self._closed = table, own, bool(runtime)
+        self._libraries = [*own, *runtime]
+        self._startup = Startup(table)
+        self._roots = Roots()
+
+    def find(self, entry: str | None, exports: Sequence[str]) -> Roots:
+        table, roots = self._table, self._roots
+        roots.entry = self._entry(entry)
+        self._pull(*exports)
+        atexit = self._exit_handler()
+        after = self._finish(atexit)
+        construct = self._startup.construct(atexit)
+        self._supply(construct)
+        if roots.entry:
+            binding = self._defined(roots.entry, "the entry point")
+            as_function(binding)
+            before = None if roots.entry == _START and table.knows(CALL_CTORS) else construct
+            wrapped = self._startup.around(binding, before, after) if before or after else binding
+            self._export(roots.entry, wrapped)
+        self._name_wasm_exports()
+        for ref in dict.fromkeys([*exports, *roots.wasm_exports]):
+            if ref != roots.entry:
+                function = self._export(ref, self._defined(ref, "the export"))
+                if construct and isinstance(function, Function) and not _REPLACEABLE.fullmatch(ref):
+                    roots.constructing.append(ref)
+        if not roots.exports:
+            raise PNaClError(
+                "no module defines `main` or `_start`; name the entry point with --entry "
+                "(PNACL_ENTRY), or the symbols to keep with --export (PNACL_EXPORTS)"
+            )
+        for ref in [] if self._closed else list(filter(_REPLACEABLE.fullmatch, table.definitions)):
+            if ref not in roots.exports.values():
+                self._export(ref, table.lookup(ref))
+        roots.kept = [table.resolve(each, ref) for each in table.modules for ref in each.notes.keep]
+        roots.construct = construct if roots.constructing else None
+        roots.bindings += filter(None, [*roots.kept, roots.construct])
+        return roots
+
+    def _entry(self, asked: str | None) -> str | None:
+        table = self._table
+        for ref in [asked] if asked and asked not in _MAINS else (_START, *_MAINS):
+            if not any(name in table.definitions for name in _MAINS):
+                table.pull(self._own, [ref])
+        main = next((ref for ref in _MAINS if ref in table.definitions), None)
+        if asked is None:
+            asked = _START if _START in table.definitions else main
+        if asked in _MAINS and main is None:
+            self._defined(asked, "the entry point")
+        if main and (asked in _MAINS or self._closed):
+            spelled = self._spell_main(main)
+            asked = spelled if asked in _MAINS else asked
+        self._pull(*filter(None, [asked]))
+        return asked
+
+    def _spell_main(self, ref: str) -> str:
+        """Defines `main` under the name that starts it, and returns the entry point."""
+        table = self._table
+        main = table.lookup(ref)
+        if self._closed and len(as_function(main).parameter_types) == 3:
+            self._pull(GET_ENVIRON)
+        if self._closed and "@main" not in table.definitions:
+            table.bind("@main", main)
+        standard = self._startup.standard_main(main, closed=self._closed)
+        if not self._closed:
+            table.bind("@main", standard)
+            return "@main"
+        takes_arguments = as_function(standard).parameters
+        table.bind("@__main_argc_argv" if takes_arguments else "@__main_void", standard)
+        return _START
+
+    def _exit_handler(self) -> str | None:
+        """What registers destructors, if the program has exit handlers to order them among."""
+        if not self._startup.structors("dtors"):
+            return None
+        if self._closed:
+            self._pull("@atexit")
+        return next(filter(self._table.knows, _EXIT_HANDLERS), None)
+
+    def _finish(self, atexit: str | None) -> Binding | None:
+        """What must be called after the entry point."""
+        if not self._closed:
+            return None if atexit else self._startup.destruct()
+        if self._roots.entry is None or CALL_DTORS in self._table.declarations:
+            return None
+        self._pull(CALL_DTORS)
+        return self._table.lookup(CALL_DTORS)
+
+    def _supply(self, construct: Binding | None) -> None:
+        """Defines the symbols that compilers expect from a linker."""
+        table, nowhere = self._table, Binding(self._startup.module, None)
+        for ref in table.undefined():
+            if ref == CALL_CTORS and construct:
+                table.bind(ref, construct)
+            elif ref == "@__dso_handle":
+                table.bind(ref, self._startup.byte(ref))
+            elif self._closed and ref == "@__wasm_first_page_end":
+                table.bind(ref, nowhere._replace(offset=_PAGE_BYTES))
+            elif self._closed and table.only_weakly_needed(ref):
+                table.bind(ref, nowhere)
+
+    def _name_wasm_exports(self) -> None:
+        for module in self._table.modules:
+            for ref, name in module.notes.wasm_exports.items():
+                binding = self._table.resolve(module, ref)
+                if module.symbols[ref].linkage == "internal":
+                    while self._table.knows(ref):
+                        ref = suffixed(ref, ".export")
+                    self._table.bind(ref, binding)
+                self._roots.wasm_exports.setdefault(ref, name)
+
+    def _export(self, ref: str, binding: Binding) -> Symbol:
+        exports = self._roots.exports
+        if isinstance(binding.symbol, Function) and binding.symbol in exports:
+            binding = self._startup.around(binding, None, None)
+        if binding.symbol is None or binding.symbol in exports or binding.offset:
+            raise PNaClError(
+                f"cannot export {readable(ref)}, an alias of part of a variable or of another "
+                "export; export the variable that it names instead",
+                binding.file.name,
+            )
+        exports[binding.symbol] = ref
+        self._roots.bindings.append(binding)
+        return binding.symbol
+
+    def _defined(self, ref: str, role: str) -> Binding:
+        if ref not in self._table.definitions:
+            raise PNaClError(
+                f"no module defines {role} {readable(ref)}; is it static, or misspelt?"
+            )
+        return self._table.lookup(ref)
+
+    def _pull(self, *refs: str) -> None:
+        self._table.pull(self._libraries, refs)

@@ -1,0 +1,194 @@
+"""Symbol resolution: which definition each name means, and which library members are needed."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+from pnacl_build.errors import PNaClError
+from pnacl_build.ir.text import readable
+from pnacl_build.link.symbols import Function, StableFile, Symbol, Variable
+
+_WEAK, _COMMON, _STRONG = range(3)
+_RANKS = {"external": _STRONG, "common": _COMMON}
+
+
+class Binding(NamedTuple):
+    """An address: `offset` past a definition or an import of `file`, or past zero."""
+
+    file: StableFile
+    symbol: Symbol | None
+    offset: int = 0
+    native: str | None = None  # a function's signature before lowering, where it was recorded
+
+
+class Library(Protocol):
+    overridable: bool  # whether its definitions give way to earlier ones, rather than clash
+
+    def member(self, ref: str) -> StableFile | None:
+        """The member that defines `ref`; the same object each time."""
+
+
+def defined_names(module: StableFile) -> dict[str, str]:
+    """The linkage of each name that `module` offers to others."""
+    linkages = {ref: symbol.linkage for ref, symbol in module.symbols.items() if symbol.defined}
+    linkages |= {ref: alias.linkage for ref, alias in module.notes.aliases.items()}
+    return {
+        ref: how for ref, how in linkages.items() if how not in ("internal", "appending", "call")
+    }
+
+
+def own_binding(module: StableFile, ref: str) -> Binding:
+    """What `module` itself says that `ref` is."""
+    if ref not in module.symbols:
+        raise PNaClError(
+            f"{readable(ref)} is used but neither defined nor declared; the file is damaged",
+            module.name,
+        )
+    return Binding(module, module.symbols[ref], 0, module.notes.native.get(ref))
+
+
+class SymbolTable:
+    def __init__(self, prepare: Callable[[StableFile], None] | None = None) -> None:
+        """`prepare` may change each module before its symbols are entered."""
+        self._prepare = prepare
+        self.modules: dict[StableFile, None] = {}  # in link order
+        self.definitions: dict[str, Binding] = {}
+        self.declarations: dict[str, list[Binding]] = {}
+        self._ranks: dict[str, int] = {}
+        self._unsearched: deque[StableFile] = deque()
+
+    def add(self, module: StableFile, *, overridable: bool = False) -> None:
+        if self.modules:
+            _require_same_abi(next(iter(self.modules)), module)
+        if self._prepare:
+            self._prepare(module)
+        self.modules[module] = None
+        self._unsearched.append(module)
+        for ref, linkage in defined_names(module).items():
+            rank = _RANKS.get(linkage, _WEAK)
+            if not (overridable and self._ranks.get(ref, _WEAK) > _WEAK):
+                self._offer(ref, rank, _definition(module, ref))
+        for ref, symbol in module.symbols.items():
+            if not symbol.defined and ref not in module.notes.aliases:
+                self.declarations.setdefault(ref, []).append(own_binding(module, ref))
+
+    def pull(self, libraries: Sequence[Library], wanted: Iterable[str] = ()) -> None:
+        """Adds the members that define `wanted` and whatever is undefined, until none is left."""
+        for ref in wanted:
+            self._pull(libraries, ref)
+        while libraries and self._unsearched:
+            for ref in _needs(self._unsearched.popleft()):
+                self._pull(libraries, ref)
+
+    def bind(self, ref: str, binding: Binding) -> None:
+        """Makes `ref` mean `binding`, whatever the modules say."""
+        self.definitions[ref], self._ranks[ref] = binding, _STRONG
+
+    def knows(self, ref: str) -> bool:
+        return ref in self.definitions or ref in self.declarations
+
+    def undefined(self) -> list[str]:
+        return [ref for ref in self.declarations if ref not in self.definitions]
+
+    def lookup(self, ref: str) -> Binding:
+        """The winning definition of a known name, or else its best declaration."""
+        if ref not in self.definitions:
+            return max(self.declarations[ref], key=_detail)
+        found = self.definitions[ref]
+        # An alias of one copy of a one-definition-rule symbol means the copy that is kept.
+        if found.symbol and found.symbol.linkage.endswith("_odr") and found.symbol.ref != ref:
+            kept = self.definitions[found.symbol.ref]
+            return kept._replace(offset=kept.offset + found.offset)
+        return found
+
+    def resolve(self, module: StableFile, ref: str) -> Binding:
+        """What `ref` means where `module` uses it."""
+        alias = module.notes.aliases.get(ref)
+        if alias and alias.linkage != "call":
+            return self.lookup(ref)
+        ref = alias.target if alias else ref
+        own = own_binding(module, ref)
+        return own if module.symbols[ref].linkage == "internal" else self.lookup(ref)
+
+    def only_weakly_needed(self, ref: str) -> bool:
+        return all(
+            found.symbol and found.symbol.linkage == "extern_weak"
+            for found in self.declarations[ref]
+        )
+
+    def _offer(self, ref: str, rank: int, new: Binding) -> None:
+        held = self._ranks.get(ref, -1)
+        if rank > held:
+            self.definitions[ref], self._ranks[ref] = new, rank
+        elif rank == held == _STRONG:
+            raise PNaClError(
+                f"{readable(ref)} is defined in both {self.definitions[ref].file.name} and "
+                f"{new.file.name}; remove one definition, or make it static or weak"
+            )
+        elif rank == held == _COMMON:
+            self.definitions[ref] = _larger(self.definitions[ref], new)
+
+    def _pull(self, libraries: Sequence[Library], ref: str) -> None:
+        for library in libraries:
+            if ref in self.definitions:
+                return
+            member = library.member(ref)
+            if member and member not in self.modules:
+                self.add(member, overridable=library.overridable)
+
+
+def _definition(module: StableFile, ref: str) -> Binding:
+    alias = module.notes.aliases.get(ref)
+    if alias is None:
+        return own_binding(module, ref)
+    target, forwarder = own_binding(module, alias.target), module.symbols.get(ref)
+    if isinstance(forwarder, Function) and target.symbol and forwarder.type != target.symbol.type:
+        return own_binding(module, ref)
+    return target._replace(
+        offset=alias.offset, native=target.native or module.notes.native.get(ref)
+    )
+
+
+def _needs(module: StableFile) -> Iterator[str]:
+    """As in native linkers, a weak reference pulls nothing, and one from dead code does."""
+    used = module.used()
+    for ref, symbol in module.symbols.items():
+        if ref in used and not symbol.defined:
+            alias = module.notes.aliases.get(ref)
+            meant = alias.target if alias and alias.linkage == "call" else ref
+            if module.symbols.get(meant, symbol).linkage != "extern_weak":
+                yield meant
+
+
+def _detail(declaration: Binding) -> tuple[int, ...]:
+    """Orders declarations of one name by how much they tell; a prototype tells most."""
+    if isinstance(declaration.symbol, Variable):
+        return (0, declaration.symbol.thread_local, declaration.symbol.size)
+    return (1, not (declaration.native or "").endswith("(...)"))
+
+
+def _larger(first: Binding, second: Binding) -> Binding:
+    """Common variables merge into the largest, with the strictest alignment."""
+    one, other = first.symbol, second.symbol
+    assert isinstance(one, Variable) and isinstance(other, Variable)
+    one.align = other.align = max(one.align or 1, other.align or 1)
+    return second if other.size > one.size else first
+
+
+def _require_same_abi(first: StableFile, other: StableFile) -> None:
+    one, two = first.notes, other.notes
+    if one.int_bits != two.int_bits:
+        raise PNaClError(
+            f"{first.name} has the integer limit {one.int_bits} and {other.name} has "
+            f"{two.int_bits}; lower both with the same --int-bits (PNACL_INT_BITS)"
+        )
+    if one.triple != two.triple and not (is_wasm32(one.triple) and is_wasm32(two.triple)):
+        raise PNaClError(
+            f"{first.name} has the source triple '{one.triple}' and {other.name} has "
+            f"'{two.triple}'; compile both for the same target"
+        )
+
+
+def is_wasm32(triple: str) -> bool:
+    """Each compiler spells this target in its own way, and all follow one convention."""
+    return triple.startswith("wasm32")
