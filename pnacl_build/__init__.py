@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pnacl_build.ir.types import DOUBLE, FLOAT, I1, I8, I16, I32, I64, PTR, VOID, Type, integer
     from pnacl_build.ir.values import Block, Instruction, Value
     from pnacl_build.link.load import load
+    from pnacl_build.passes.splitting import Splitter
     from pnacl_build.pipeline.hooks import Profile, Settings, hookimpl
     from pnacl_build.pipeline.options import Option
     from pnacl_build.pipeline.records import FunctionPass, Intrinsic, ModulePass, Rule
@@ -47,6 +48,7 @@ _HOMES = {
     ),
     "ir.values": ("Block", "Instruction", "Value"),
     "link.load": ("load",),
+    "passes.splitting": ("Splitter",),
     "pipeline.hooks": ("Profile", "Settings", "hookimpl"),
     "pipeline.options": ("Option",),
     "pipeline.records": ("FunctionPass", "Intrinsic", "ModulePass", "Rule"),
@@ -77,6 +79,7 @@ __all__ = [
     "Profile",
     "Rule",
     "Settings",
+    "Splitter",
     "Type",
     "Value",
     "at_entry",

@@ -66,7 +66,7 @@ def parse(words: list[str]) -> Namespace:
     """`options` in the result holds the values given for Option records."""
     name = words[0] if words else ""
     if name not in _COMMANDS:
-        _overview().parse_args(words or ["--help"])
+        _overview().parse_args(words)
     words, passed_on = words[1:], []
     if name == "run" and "--" in words:
         words, passed_on = words[: words.index("--")], words[words.index("--") + 1 :]

@@ -113,7 +113,7 @@ def _name_of(hooks: object) -> str:
 
 
 def _adopt(name: str, hooks: object) -> Plugin:
-    """A plugin given as an object. Workers can load it only if it is a module as it was imported."""
+    """A plugin given as an object. Workers can load only a module that is as it was imported."""
     if isinstance(hooks, ModuleType) and hooks.__spec__ and hooks.__spec__.has_location:
         from pnacl_build.pipeline.module_digest import changed_constants, import_root
 

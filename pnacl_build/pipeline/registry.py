@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from inspect import getattr_static, isroutine
-from typing import Any, TypeVar
+from typing import Any
 
 import pluggy
 
@@ -14,61 +14,36 @@ from pnacl_build.pipeline.hooks import PROJECT, Hooks, Settings
 from pnacl_build.pipeline.options import RESERVED, Option, unknown
 from pnacl_build.pipeline.plugins import Plugin, blamed
 
-Item = TypeVar("Item")
 BUILT_IN = "pnacl-build"
 _HOOKS = [name for name in vars(Hooks) if name.startswith("pnacl_")]
 
 
 class Registry:
-    """Each has a plugin manager of its own, so environments never share plugins by accident."""
+    """Each plugin has a manager to itself, so every result and failure has a known owner."""
 
     def __init__(self, plugins: Iterable[Plugin]) -> None:
         self.plugins: dict[str, Plugin] = {}
-        self._manager = pluggy.PluginManager(PROJECT)
-        self._manager.add_hookspecs(Hooks)
-        for plugin in plugins:
+        self._hooks: dict[str, dict[str, pluggy.HookCaller]] = {}
+        for plugin in sorted(plugins, key=lambda plugin: plugin.name):
             if plugin.name in self.plugins:
                 raise PNaClError(f"two different plugins are named {plugin.name!r}; rename one")
-            with blamed(plugin.name, "to load"):
-                self._register(plugin)
             self.plugins[plugin.name] = plugin
-
-    def _register(self, plugin: Plugin) -> None:
-        try:
-            self._manager.register(plugin.hooks, plugin.name)
-        except pluggy.PluginValidationError as error:
-            raise PNaClError(" ".join(str(error).splitlines()[1:])) from None
-        for name in dir(plugin.hooks):
-            if (
-                name.startswith("pnacl_")
-                and isroutine(getattr_static(plugin.hooks, name))
-                and self._manager.parse_hookimpl_opts(plugin.hooks, name) is None
-            ):
-                raise PNaClError(f"{name} lacks the decorator @pnacl_build.hookimpl")
-        if not self.hooks_of(plugin):
-            raise PNaClError("it implements no hook")
-        for caller in self._manager.get_hookcallers(plugin.hooks) or ():
-            required = any(not each.optionalhook for each in caller.get_hookimpls())
-            if required and not caller.has_spec():
-                raise PNaClError(unknown("hook", caller.name, _HOOKS))
+            with blamed(plugin.name, "to load"):
+                self._hooks[plugin.name] = _register(plugin)
 
     def hooks_of(self, plugin: Plugin) -> set[str]:
-        return {caller.name for caller in self._manager.get_hookcallers(plugin.hooks) or ()}
+        return set(self._hooks[plugin.name])
 
     def collect(
-        self, hook: str, kind: type[Item] | Any, settings: Mapping[str, Settings] | None = None
-    ) -> Iterator[tuple[str, Item]]:
+        self, hook: str, kind: Any, settings: Mapping[str, Settings] | None = None
+    ) -> Iterator[tuple[str, Any]]:
         """Each item that `hook` gives, with its plugin's name. `settings` are by plugin."""
-        implementers = {
-            each.plugin_name for each in getattr(self._manager.hook, hook).get_hookimpls()
-        }
-        for name in sorted(implementers):
-            others = [plugin.hooks for plugin in self.plugins.values() if plugin.name != name]
-            caller = self._manager.subset_hook_caller(hook, others)
-            with blamed(name, f"in {hook}"):
-                results = caller(settings=settings[name]) if settings else caller()
-                items = [item for result in results for item in _items(result, kind)]
-            yield from ((name, item) for item in items)
+        for name, callers in self._hooks.items():
+            if caller := callers.get(hook):
+                with blamed(name, f"in {hook}"):
+                    results = caller(settings=settings[name]) if settings else caller()
+                    items = [item for result in results for item in _items(result, kind)]
+                yield from ((name, item) for item in items)
 
     @cached_property
     def options(self) -> dict[str, tuple[str, Option]]:
@@ -81,6 +56,29 @@ class Registry:
                     "use lower case and underscores, and a name that is not built in"
                 )
         return declared
+
+
+def _register(plugin: Plugin) -> dict[str, pluggy.HookCaller]:
+    """The hooks that a plugin implements."""
+    manager = pluggy.PluginManager(PROJECT)
+    manager.add_hookspecs(Hooks)
+    try:
+        manager.register(plugin.hooks, plugin.name)
+    except pluggy.PluginValidationError as error:
+        raise PNaClError(" ".join(str(error).splitlines()[1:])) from None
+    for name in dir(plugin.hooks):
+        if (
+            name.startswith("pnacl_")
+            and isroutine(getattr_static(plugin.hooks, name))
+            and manager.parse_hookimpl_opts(plugin.hooks, name) is None
+        ):
+            raise PNaClError(f"{name} lacks the decorator @pnacl_build.hookimpl")
+    if not (callers := manager.get_hookcallers(plugin.hooks)):
+        raise PNaClError("it implements no hook")
+    for caller in callers:
+        if not caller.has_spec() and not all(each.optionalhook for each in caller.get_hookimpls()):
+            raise PNaClError(unknown("hook", caller.name, _HOOKS))
+    return {caller.name: caller for caller in callers}
 
 
 def by_name(kind: str, items: Iterable[tuple[str, Any]]) -> dict[str, tuple[str, Any]]:

@@ -15,8 +15,8 @@ from pnacl_build.link.toolchain import zig_command, zig_version
 C_SUFFIXES = (".c",)
 CXX_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".C")
 
-# zig cc adds debug info, and at -O0 UBSan, unless it is told not to.
-_ZIG_FLAGS = ["-g0", "-fno-sanitize=all"]
+# Unlike clang, zig cc adds UBSan at -O0 and NDEBUG above it, and warns of a -c of its own.
+_ZIG_FLAGS = ["-fno-sanitize=all", "-UNDEBUG", "-Qunused-arguments"]
 # SCons runs commands in a bare environment, where Zig would not find its cache.
 _ZIG_ENVIRONMENT = ("HOME", "XDG_CACHE_HOME", "LOCALAPPDATA", "ZIG_GLOBAL_CACHE_DIR")
 
@@ -43,8 +43,9 @@ class Compile(CommandAction):  # type: ignore[misc]
 
     def __init__(self, variable: str, flags: str, zig_tool: str) -> None:
         self._variable, self._zig_tool = variable, zig_tool
+        self._flags = f"$PNACL_CCFLAGS ${flags}"
         self._arguments = (
-            f"--target=$PNACL_TARGET $PNACL_CCFLAGS ${flags} $_PNACL_DEFINES "
+            f"--target=$PNACL_TARGET {self._flags} $_PNACL_DEFINES "
             "$( $_PNACL_INCLUDES $) -S -emit-llvm $SOURCE -o $TARGET"
         )
         super().__init__(f"${variable} {self._arguments}", cmdstr="$PNACL_LLVMIR_COMSTR")
@@ -53,6 +54,9 @@ class Compile(CommandAction):  # type: ignore[misc]
         if env.get(self._variable):
             return env
         command = [*map(Literal, zig_command()), self._zig_tool, *_ZIG_FLAGS]
+        # It also adds debug info unasked, and a later -g would not undo -g0.
+        if not any(flag.startswith("-g") for flag in env.subst(self._flags).split()):
+            command.append("-g0")
         inherited = {name: os.environ[name] for name in _ZIG_ENVIRONMENT if name in os.environ}
         return env.Override({self._variable: command, "ENV": inherited | env["ENV"]})
 
