@@ -1,5 +1,8 @@
 """The one exception that every interface reports as a message rather than a traceback."""
 
+import re
+from typing import Self
+
 
 class PNaClError(Exception):
     """Input, an option or a plugin was refused. `str()` gives `file:line: message`."""
@@ -9,6 +12,16 @@ class PNaClError(Exception):
         self.message = message
         self.file = file
         self.line = line
+        self.landmarks: tuple[str, ...] = ()
+
+    def near(self, text: str, after: str = "") -> Self:
+        """Say how to find the line: it holds `text`, right after the pattern `after`.
+
+        What is said later is looked for first, so a caller can narrow the search.
+        """
+        whole_word = r"(?![\w.])" * text[-1:].isalnum()
+        self.landmarks = (after + re.escape(text) + whole_word, *self.landmarks)
+        return self
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line) if part is not None)

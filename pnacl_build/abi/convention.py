@@ -5,6 +5,7 @@ several parts is stored through a hidden first parameter, each part at its natur
 The variadic arguments' buffer (see `varargs`) is a last parameter.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
@@ -47,6 +48,20 @@ def lowered(signature: Signature, int_bits: int) -> Signature:
     return Signature.of(results[0] if len(results) == 1 else VOID, parameters)
 
 
+@cache
+def changes(signature: Signature, int_bits: int) -> bool:
+    """Whether lowering does more to it than drop attributes."""
+    for described in signature.parameters:
+        if found := re.search(r"\b(inalloca|preallocated|swifterror)\b", described.attributes):
+            raise PNaClError(f"{found[1]} arguments have no stable form")
+    copies = any(described.byval for described in signature.parameters)
+    return copies or lowered(signature, int_bits) is not signature.shape
+
+
+def has_hidden_result(signature: Signature, int_bits: int) -> bool:
+    return len(part_types(signature.result.type, int_bits)) > 1
+
+
 def split(b: Builder, value: Value, signed: bool = False) -> list[Value]:
     """The parts of `value`. A narrow integer is extended as `signed` says."""
     type = value.type
@@ -83,7 +98,11 @@ def _result_offsets(parts: Sequence[Type]) -> tuple[list[int], int]:
 
 
 def call(
-    b: Builder, callee: Value, signature: Signature, arguments: Sequence[Value], buffer: Value | None
+    b: Builder,
+    callee: Value,
+    signature: Signature,
+    arguments: Sequence[Value],
+    buffer: Value | None,
 ) -> Value:
     """Call a lowered function with unlowered named arguments, and give the unlowered result."""
     results = part_types(signature.result.type, b.goal.int_bits)
@@ -105,12 +124,13 @@ def call(
 
 def receive(b: Builder, signature: Signature, parameters: Sequence[Value]) -> list[Value]:
     """The unlowered named parameters, from a lowered function's own."""
-    hidden = len(part_types(signature.result.type, b.goal.int_bits)) > 1
-    parts = iter(parameters[hidden:])
+    parts = iter(parameters[has_hidden_result(signature, b.goal.int_bits) :])
     return [join(b, described.type, parts) for described in signature.parameters]
 
 
-def give_back(b: Builder, result: Parameter, value: Value, parameters: Sequence[Value]) -> Value | None:
+def give_back(
+    b: Builder, result: Parameter, value: Value, parameters: Sequence[Value]
+) -> Value | None:
     """What a lowered function returns for the unlowered `value`, after storing what it must."""
     parts = split(b, value, result.signed) if result.type is not VOID else []
     if len(parts) == 1:

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from pnacl_build.ir import types
 from pnacl_build.ir.constants import Constant, constant
-from pnacl_build.ir.function import COMPUTED_CONSTANT, Function
+from pnacl_build.ir.function import COMPUTED_CONSTANT, ORDERED_ACCESS, Function
 from pnacl_build.ir.module import Module
 from pnacl_build.ir.signature import Parameter, intern_signature
 from pnacl_build.ir.symbols import FunctionSymbol
@@ -40,7 +40,9 @@ _CONSTANT_CALLEE = re.compile(
     r" (?:null|undef|poison|dso_local_equivalent @|no_cfi @|inttoptr |getelementptr |addrspacecast "
     r"|blockaddress|ptrauth )"
 )
-_SLOT = re.compile(r'(?<=label )(%[^\s,\]]+)|(?<=\S )(?<!, )(%[^\s,)\]]+)(?=[,)\]]|$| (?:\[|to |unwind))')
+_SLOT = re.compile(
+    r"(?<=label )(%[^\s,\]]+)|(?<=\S )(?<!, )(%[^\s,)\]]+)(?=[,)\]]|$| (?:\[|to |unwind))"
+)
 _TYPE_SUFFIXES = re.compile(r"(?:\.(?:(?:nx)?v\d+|a\d+|sl?_\w*?)*(?:(?:[ipf]|bf|ppcf)\d+s?)+)+$")
 
 
@@ -84,7 +86,9 @@ class _BodyReader:
         function.parameters = list(known.values())
         body = symbol.body
         if "#dbg_" in body:
-            body = body.replace("\n    #", "\n  #") if debug_records else _DEBUG_RECORD.sub("", body)
+            body = (
+                body.replace("\n    #", "\n  #") if debug_records else _DEBUG_RECORD.sub("", body)
+            )
         # A switch, an invoke and a landing pad continue on further lines.
         body = body.replace("\n    ", " ").replace("\n  ]", " ]")
         if body.startswith("\n "):
@@ -120,7 +124,7 @@ class _BodyReader:
         function.types = {value.type for value in known.values()}
         for value in self.constants.values():
             function.types.add(value.type)
-            if isinstance(value, Constant) and value.computed:
+            if value.computed:
                 function.ops.add(COMPUTED_CONSTANT)
 
     def typed(self, text: str) -> Value:
@@ -211,9 +215,12 @@ class _BodyReader:
             return Instruction(op, self.type(items[0]), [self.typed(items[1])], access)
         operands = [self.typed(item) for item in items]
         type = VOID if op in ("store", "fence") else operands[1].type
-        return Instruction(op, types.struct((type, I1)) if op == "cmpxchg" else type, operands, access)
+        return Instruction(
+            op, types.struct((type, I1)) if op == "cmpxchg" else type, operands, access
+        )
 
     def special_access(self, op: str, text: str) -> tuple[list[str], Access]:
+        self.function.ops.add(ORDERED_ACCESS)
         if op == "fence":
             return [], Access(1, False, text)
         words = re.match(r"(?:atomic )?(weak )?(volatile )?", text)
@@ -280,7 +287,9 @@ class _BodyReader:
         if op == "call" and callee.startswith("@llvm."):
             op, intrinsic = intrinsic_op(callee), callee
         else:
-            operands.insert(0, Constant(PTR, callee) if callee[:4] == "asm " else self.value(PTR, callee))
+            operands.insert(
+                0, Constant(PTR, callee) if callee[:4] == "asm " else self.value(PTR, callee)
+            )
         signature = intern_signature(result, tuple(parameters), fixed)
         call = Call(signature, tail, convention, rest, intrinsic, bundles)
         return Instruction(op, result.type, operands, call, blocks)

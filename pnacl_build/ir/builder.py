@@ -10,7 +10,7 @@ from pnacl_build.ir import folding
 from pnacl_build.ir.constants import constant, member
 from pnacl_build.ir.function import Function, Refusal
 from pnacl_build.ir.requests import request
-from pnacl_build.ir.signature import Signature
+from pnacl_build.ir.signature import Parameter, Signature
 from pnacl_build.ir.symbols import FunctionSymbol, Helper, Symbol, Variable
 from pnacl_build.ir.text import global_ref
 from pnacl_build.ir.types import I1, I8, I32, PTR, VOID, Type, integer
@@ -37,6 +37,7 @@ class Builder:
         self.block = block
         self.origin: Instruction | None = None
         self.slots: list[Instruction] = []  # allocas that are to open the entry block
+        self._scratch: dict[int, Value] = {}
         self._location = ""
 
     def stand_in_for(self, instruction: Instruction) -> None:
@@ -173,7 +174,9 @@ class Builder:
             distance = constant(self.layout.index_type(address.type), distance)
         if distance.number == 0:
             return address
-        type = distance.type.with_lane(address.type.element) if distance.type.count else address.type
+        type = (
+            distance.type.with_lane(address.type.element) if distance.type.count else address.type
+        )
         return self.emit("getelementptr", type, [address, distance], I8)
 
     def load(self, type: Type, address: Value, align: int = 1, volatile: bool = False) -> Value:
@@ -189,13 +192,23 @@ class Builder:
         self.slots[-1].metadata = ""
         return self.slots[-1]
 
+    def scratch(self, size: int) -> Value:
+        """A stack slot that this builder gives to all who ask for its size."""
+        if size not in self._scratch:
+            self._scratch[size] = self.stack_slot(size, 8)
+        return self._scratch[size]
+
     def place_slots(self) -> None:
         self.function.blocks[0].instructions[:0] = self.slots
         self.slots = []
 
-    def fill(self, op: str, target: Value, source: Value, size: int, volatile: bool = False) -> Value:
+    def fill(
+        self, op: str, target: Value, source: Value, size: Operand, volatile: bool = False
+    ) -> Value:
         """`llvm.memcpy`, `llvm.memmove` or `llvm.memset`."""
-        length = constant(self.layout.index_type(target.type), size)
+        length = (
+            constant(self.layout.index_type(target.type), size) if isinstance(size, int) else size
+        )
         overloads = [target.type, *([source.type] if op != "llvm.memset" else []), length.type]
         return self.intrinsic(op, VOID, [target, source, length, constant(I1, volatile)], overloads)
 
@@ -219,7 +232,9 @@ class Builder:
             request(self.function, FunctionSymbol(ref, signature))
         return self.emit(op, type, arguments, Call(signature, intrinsic=ref))
 
-    def declare(self, name: str, result: Type, parameters: Sequence[Type]) -> Symbol:
+    def declare(
+        self, name: str, result: Type | Parameter, parameters: Sequence[Type | Parameter]
+    ) -> Symbol:
         """An external function. A local symbol of that name is renamed to make way."""
         symbol = FunctionSymbol(global_ref(name), Signature.of(result, parameters))
         return request(self.function, symbol)

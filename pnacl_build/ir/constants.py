@@ -18,7 +18,6 @@ class Constant(Value):
     """Used directly for what only LLVM interprets: `none`, inline assembly, metadata."""
 
     __slots__ = ()
-    computed = False  # whether it holds an expression
 
 
 class Integer(Constant):
@@ -73,7 +72,7 @@ class Aggregate(Constant):
     def __init__(self, type: Type, members: Sequence[Value], ref: str = "") -> None:
         super().__init__(type, ref or _aggregate_literal(type, members))
         self.members = members
-        self.computed = any(isinstance(item, Constant) and item.computed for item in members)
+        self.computed = any(item.computed for item in members)
 
 
 class Expression(Constant):
@@ -171,7 +170,9 @@ def _float_literal(type: Type, bits: int) -> str:
     if type.text not in _HEX_PREFIXES:
         return f"0x{_widened(bits) if type is FLOAT else bits:016X}"
     digits = f"{bits:0{type.bits // 4}X}"
-    return f"0x{_HEX_PREFIXES[type.text]}{digits[16:] + digits[:16] if type.bits == 128 else digits}"
+    return (
+        f"0x{_HEX_PREFIXES[type.text]}{digits[16:] + digits[:16] if type.bits == 128 else digits}"
+    )
 
 
 def _aggregate_literal(type: Type, members: Sequence[Value]) -> str:

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from pnacl_build.errors import PNaClError
-from pnacl_build.ir.constants import Constant
 from pnacl_build.ir.module import Module
 from pnacl_build.ir.symbols import FunctionSymbol, Symbol
 from pnacl_build.ir.text import suffixed
 from pnacl_build.ir.types import VOID, Type
 from pnacl_build.ir.values import LANEWISE, Block, Instruction, Temporary, Value
 
-COMPUTED_CONSTANT = "computed constant"  # in `Function.ops` if an operand is an expression
+# Marks in `Function.ops` for rare things that no opcode shows.
+COMPUTED_CONSTANT = "computed constant"
+ORDERED_ACCESS = "volatile or atomic access"
 _EFFECTLESS = LANEWISE | {
     "phi", "getelementptr", "extractvalue", "insertvalue", "extractelement", "insertelement",
     "llvm.ctlz", "llvm.cttz", "llvm.ctpop", "llvm.bswap",
@@ -38,11 +39,18 @@ class Function:
         self.types: set[Type] = set()
         self.names: set[str] = set()
         self.requests: dict[str, Symbol] = {}  # symbols that passes asked for
+        self.consulted: set[str] = set()  # references that were looked up, found or not
         self.built = 0  # instructions added so far
+        self.replaced = 0  # and taken away
 
     def instructions(self) -> Iterator[Instruction]:
         for block in self.blocks:
             yield from block.instructions
+
+    def look_up(self, ref: str) -> Symbol | None:
+        """The module's symbol, if any. The cache learns that the result depends on it."""
+        self.consulted.add(ref)
+        return self.module.symbols.get(ref)
 
     def refuse(self, message: str, instruction: Instruction | None = None) -> Refusal:
         """The error to raise for something that cannot be lowered."""
@@ -53,9 +61,9 @@ class Function:
     def take_stock(self) -> None:
         """Recompute `ops` and `types` after edits that were made without a builder."""
         operands = [value for found in self.instructions() for value in found.operands]
-        self.ops = {found.op for found in self.instructions()}
+        self.ops = {ORDERED_ACCESS, *(found.op for found in self.instructions())}
         self.types = {v.type for v in (*self.instructions(), *operands, *self.parameters)}
-        if any(isinstance(value, Constant) and value.computed for value in operands):
+        if any(value.computed for value in operands):
             self.ops.add(COMPUTED_CONSTANT)
 
     def derived_name(self, ref: str, suffix: str) -> str:

@@ -1,5 +1,7 @@
 """Sizes, alignments and offsets, from a module's data layout string."""
 
+from collections.abc import Iterable
+
 from pnacl_build.errors import PNaClError
 from pnacl_build.ir.types import Type, integer
 
@@ -82,6 +84,13 @@ class Layout:
         if type.kind == "struct":
             return (self._measured.get(type) or self._measure(type))[2][index]
         return index * self.size(type.element)
+
+    def offset_of(self, type: Type, path: Iterable[int]) -> int:
+        """Where a nested member starts."""
+        total = 0
+        for index in path:
+            total, type = total + self.offset(type, index), type.member(index)
+        return total
 
     def _scalar(self, type: Type) -> tuple[int, int]:
         bits = self.bits(type)

@@ -1,11 +1,12 @@
 """How composite values come apart."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
 from pnacl_build.errors import PNaClError
 from pnacl_build.ir.types import I32, Type, integer
-from pnacl_build.limits import MAX_INTEGER_BITS, MAX_PARTS
+from pnacl_build.limits import MAX_PARTS
 
 
 class Leaf(NamedTuple):
@@ -43,6 +44,12 @@ def leaves(type: Type) -> tuple[Leaf, ...]:
 @cache
 def word_types(bits: int, int_bits: int) -> tuple[Type, ...]:
     """The words that hold an integer: one `i32` if it fits, else words of the limit."""
-    if bits > MAX_INTEGER_BITS * 2 + int_bits:  # a checked multiply doubles the width
-        raise PNaClError(f"i{bits} is wider than the limit, i{MAX_INTEGER_BITS}")
     return (I32,) if bits <= 32 else (integer(int_bits),) * -(-bits // int_bits)
+
+
+def byte_runs(start: int, end: int, widest: int) -> Iterator[tuple[int, Type]]:
+    """Offsets and integer types, of up to `widest` bytes, that cover exactly these bytes."""
+    while start < end:
+        size = min(widest, 1 << (end - start).bit_length() - 1)
+        yield start, integer(8 * size)
+        start += size

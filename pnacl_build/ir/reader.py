@@ -41,9 +41,8 @@ def read_module(text: str) -> Module:
     for line, body in entries:
         symbol = _global(syntax, line) if line[0] == "@" else _function(syntax, line, body)
         module.symbols[symbol.ref] = symbol
-    if "blockaddress(" in text:
-        for function, block in sorted(set(_BLOCK_ADDRESS.findall(text))):
-            module.address_taken.setdefault(function, []).append(block)
+    for function, block in sorted(set(_BLOCK_ADDRESS.findall(text))):
+        module.address_taken.setdefault(function, []).append(block)
     return module
 
 
@@ -97,7 +96,9 @@ def _global(syntax: Syntax, line: str) -> Symbol:
     tokens = Tokens(rest)
     type = syntax.read_type(tokens)
     read = partial(_initializer, syntax, type, tokens.rest()) if tokens.next else None
-    return Variable(ref, type, before, read, after)
+    variable = Variable(ref, type, before, read, after)
+    variable.may_hold_addresses = "@" in rest
+    return variable
 
 
 def _initializer(syntax: Syntax, type: Type, text: str) -> Value:

@@ -10,7 +10,7 @@ class NameTaken(Exception):
 
 def request(function: Function, wanted: Symbol) -> Symbol:
     """The module's symbol of this name if it has one, or else `wanted`."""
-    existing = function.module.symbols.get(wanted.ref)
+    existing = function.look_up(wanted.ref)
     if existing is not None:
         # A helper that is already there was left by an earlier lowering.
         if existing.is_local and not (isinstance(wanted, Helper) and existing.defined):

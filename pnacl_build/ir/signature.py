@@ -70,6 +70,12 @@ class Signature:
         named = tuple(item.essential for item in self.parameters[: self.fixed])
         return intern_signature(self.result.essential, named, self.fixed)
 
+    @cached_property
+    def shape(self) -> Signature:
+        """The types alone. A call fits a function that has the same shape."""
+        named = [item.type.spelled_out() for item in self.parameters[: self.fixed]]
+        return Signature.of(self.result.type.spelled_out(), named, self.fixed)
+
     def listed(self, items: list[str]) -> str:
         return ", ".join(items if self.fixed is None else [*items, "..."])
 

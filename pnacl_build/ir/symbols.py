@@ -13,7 +13,7 @@ from pnacl_build.ir.types import PTR, Type, primitive
 from pnacl_build.ir.values import Value
 
 if TYPE_CHECKING:
-    from pnacl_build.ir.builder import Builder
+    pass
 
 _LINKAGES = frozenset((
     "private", "internal", "available_externally", "linkonce", "weak", "common", "appending",
@@ -72,6 +72,14 @@ class Helper(FunctionSymbol):
         self.build = build
 
 
+class OtherSignature(FunctionSymbol):
+    """An imported function, as seen by a call that disagrees with its declaration."""
+
+    def __init__(self, ref: str, signature: Signature, meant: Symbol) -> None:
+        super().__init__(ref, signature)
+        self.meant = meant
+
+
 class Variable(Symbol):
     def __init__(
         self,
@@ -84,6 +92,7 @@ class Variable(Symbol):
         super().__init__(ref, before, after, read_initializer is not None)
         self.value_type = value_type
         self._read_initializer = read_initializer
+        self.may_hold_addresses = True
 
     @cached_property
     def initializer(self) -> Value | None:
@@ -110,6 +119,8 @@ class Variable(Symbol):
 
 class Alias(Symbol):
     """An alias or an ifunc. `type_text` may be a function type."""
+
+    computed = True
 
     def __init__(
         self, ref: str, before: str, type_text: str, read_target: Callable[[], Value], after: str

@@ -12,7 +12,7 @@ from pnacl_build.ir.signature import Parameter, Signature, parameter
 from pnacl_build.ir.symbols import Symbol
 from pnacl_build.ir.types import Type
 from pnacl_build.ir.values import CASTS, Value
-from pnacl_build.limits import MAX_NESTING
+from pnacl_build.limits import MAX_INTEGER_BITS, MAX_NESTING, MAX_PARTS
 
 _TOKEN = re.compile(r"[^\s,()\[\]{}<>]+|\S")
 _HOLDS_LIST = re.compile(r"[({<]|\] \[")
@@ -64,6 +64,10 @@ def split_result(text: str) -> tuple[str, str]:
             return text[: found.start()], text[found.start() :]
         start = closing(text, inside.end() - 1)
     raise PNaClError(f"no type in {text!r}")
+
+
+def _past_limit(message: str, near: str) -> PNaClError:
+    return PNaClError(message).near(near)
 
 
 class Tokens:
@@ -185,12 +189,14 @@ class Syntax:
         start = tokens.start
         word = tokens.take()
         if word[0] == "i":
+            if int(word[1:]) > MAX_INTEGER_BITS:
+                raise _past_limit(f"{word} is wider than the limit, i{MAX_INTEGER_BITS}", word)
             return types.integer(int(word[1:]))
         if word[0] in "%[{<":
             self._depth += 1
             try:
                 if self._depth > MAX_NESTING:
-                    raise PNaClError(f"types are nested more than {MAX_NESTING} deep")
+                    raise _past_limit(f"types are nested more than {MAX_NESTING} deep", word)
                 return self._composite_type(word, tokens, start)
             finally:
                 self._depth -= 1
@@ -204,7 +210,9 @@ class Syntax:
                 body = Tokens(self.type_bodies[word])
                 opaque = body.next == "opaque"
                 self.types[word] = (
-                    types.primitive(word) if opaque else self._composite_type(body.take(), body, 0, word)
+                    types.primitive(word)
+                    if opaque
+                    else self._composite_type(body.take(), body, 0, word)
                 )
             return self.types[word]
         packed = word == "<" and tokens.accept("{")
@@ -220,6 +228,10 @@ class Syntax:
         count, _, element, _ = tokens.take(), tokens.take(), self.read_type(tokens), tokens.take()
         if scalable:
             return types.primitive(tokens.since(start))
+        if word == "<" and int(count) > MAX_PARTS:
+            raise _past_limit(
+                f"a vector has {count} lanes, and the limit is {MAX_PARTS}", f"<{count} x"
+            )
         return (types.array if word == "[" else types.vector)(int(count), element)
 
     def _typed_constant(self, tokens: Tokens) -> Value:

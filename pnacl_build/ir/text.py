@@ -16,6 +16,7 @@ _QUOTED = _UNPRINTABLE | {ord('"'): "\\22", ord("\\"): "\\5C"}
 _SHOWN = {_HIDDEN[ord(mark)]: mark for mark in _PUNCTUATION}
 _STRING_OR_COMMENT = re.compile(r'[";](?:(?<=")[^"]*"|(?<=;)[^\n\r]*)')
 _ESCAPE = re.compile(r"\\(?:\\|[0-9A-Fa-f]{2})")
+_HIDDEN_MARK = re.compile(rf"\\(?:\\|{'|'.join(escape[1:] for escape in _SHOWN)})")
 _BARE_NAME = re.compile(r"[-A-Za-z$._][-\w$.]*", re.ASCII)
 
 
@@ -28,7 +29,7 @@ def plain(text: str) -> str:
 
 def readable(text: str) -> str:
     """Plain text with its quoted punctuation shown again."""
-    return _ESCAPE.sub(lambda found: _SHOWN.get(found[0], found[0]), text)
+    return _HIDDEN_MARK.sub(lambda found: _SHOWN.get(found[0], found[0]), text)
 
 
 def quote(data: bytes) -> str:
@@ -46,7 +47,9 @@ def unquote(literal: str) -> bytes:
 
 def global_ref(name: str) -> str:
     """How plain IR refers to the symbol called `name`: `@main`, `@"a\\20b"`."""
-    return "@" + (name if _BARE_NAME.fullmatch(name) else quote(name.encode(errors="surrogateescape")))
+    return "@" + (
+        name if _BARE_NAME.fullmatch(name) else quote(name.encode(errors="surrogateescape"))
+    )
 
 
 def name_of(ref: str) -> str:

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from functools import cache
 
+from pnacl_build.errors import PNaClError
+from pnacl_build.limits import MAX_TYPE_TEXT
+
 FLOAT_BITS = {
     "half": 16,
     "bfloat": 16,
@@ -46,9 +49,7 @@ class Type:
 
     def spelled_out(self) -> Type:
         """The same type without named structs."""
-        if self.kind == "struct":
-            return struct(tuple(field.spelled_out() for field in self.fields), self.packed)
-        return array(self.count, self.element.spelled_out()) if self.kind == "array" else self
+        return _spelled_out(self) if self.is_aggregate else self
 
 
 @cache
@@ -91,6 +92,16 @@ def _struct(fields: tuple[Type, ...], packed: bool, name: str) -> Type:
     made = Type("struct", name or braces([field.text for field in fields], packed))
     made.count, made.fields, made.packed = len(fields), fields, packed
     return made
+
+
+@cache
+def _spelled_out(type: Type) -> Type:
+    if type.kind == "array":
+        return array(type.count, type.element.spelled_out())
+    fields = tuple(field.spelled_out() for field in type.fields)
+    if sum(len(field.text) for field in fields) > MAX_TYPE_TEXT:
+        raise PNaClError(f"the type {type.text[:60]} is too large to pass by value")
+    return struct(fields, type.packed)
 
 
 def braces(items: list[str], packed: bool) -> str:

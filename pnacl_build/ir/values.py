@@ -26,6 +26,7 @@ class Value:
     __slots__ = ("ref", "type")
     op = ""  # an instruction's opcode
     number: int | None = None  # an integer constant's value, unsigned
+    computed = False  # whether it is, or holds, a constant expression or an alias
 
     def __init__(self, type: Type, ref: str = "") -> None:
         self.type = type

@@ -47,10 +47,9 @@ def _header(symbol: FunctionSymbol, owner: FunctionSymbol | Function, refs: list
     return f"{symbol.before}{signature.result_text} {symbol.ref}({listed}){symbol.after}"
 
 
-def unused_prefix(function: Function) -> str:
+def unused_prefix(function: Function, prefix: str) -> str:
     """A prefix from which numbered names can be made without meeting a name in the input."""
     names = " ".join(function.names)
-    prefix = "%v"
     while re.search(rf"{re.escape(prefix)}\d", names):
         prefix += "_"
     return prefix
@@ -61,7 +60,7 @@ def _local_names(function: Function) -> dict[Value, str]:
     values = list(function.parameters)
     for block in function.blocks:
         values += [block, *(found for found in block.instructions if found.type is not VOID)]
-    prefix, serial, last = unused_prefix(function), count(), -1
+    prefix, serial, last = unused_prefix(function, "%t"), count(), -1
     names = {}
     for value in values:
         ref = value.ref

@@ -1,0 +1,68 @@
+"""Constant addresses, as a symbol plus a number."""
+
+from typing import NamedTuple
+
+from pnacl_build.errors import PNaClError
+from pnacl_build.ir.constants import BlockAddress, Expression, Float, Undefined, Zero, to_signed
+from pnacl_build.ir.module import Module
+from pnacl_build.ir.offsets import decompose
+from pnacl_build.ir.symbols import Alias, FunctionSymbol, Symbol
+from pnacl_build.ir.values import CASTS, Value
+
+
+class Address(NamedTuple):
+    symbol: Symbol | None  # None for a plain number
+    addend: int
+
+
+def block_number(module: Module, address: BlockAddress) -> int:
+    """A block's address is its place, from 1, among its function's blocks that have one."""
+    return module.address_taken[address.function].index(address.block) + 1
+
+
+def evaluate(module: Module, value: Value, through_weak_aliases: bool = False) -> Address:
+    """A scalar constant. An alias that the linker may replace stays a symbol, unless asked."""
+
+    def of(operand: Value) -> Address:
+        return evaluate(module, operand, through_weak_aliases)
+
+    if value.number is not None:
+        return Address(None, to_signed(value.number, value.type.bits))
+    if isinstance(value, Alias) and (through_weak_aliases or not value.is_replaceable):
+        return of(value.target)
+    if isinstance(value, Symbol):
+        return Address(value, 0)
+    if isinstance(value, Float | Zero | Undefined):
+        return Address(None, value.bits if isinstance(value, Float) else 0)
+    if isinstance(value, BlockAddress):
+        return Address(None, block_number(module, value))
+    if isinstance(value, Expression) and value.type.kind != "vector":
+        first, *others = value.operands
+        symbol, addend = of(first)
+        if value.opcode in CASTS:
+            narrowest = min(map(module.layout.bits, (first.type, value.type)))
+            if not symbol or narrowest >= 32:
+                return Address(symbol, addend if symbol else addend % (1 << narrowest))
+        elif value.opcode == "getelementptr":
+            distance, steps = decompose(module.layout, value.detail or value.type, others)
+            terms = [(of(index), module.layout.size(element)) for element, index in steps]
+            if not any(index.symbol for index, _ in terms):
+                return Address(symbol, addend + distance + sum(i.addend * n for i, n in terms))
+        else:
+            other = of(others[0])
+            # Only the low word of a wider integer can be relocated.
+            fits = value.type.bits <= 32 or abs(addend) + abs(other.addend) < 1 << 31
+            if value.opcode == "add" and not (symbol and other.symbol) and fits:
+                return Address(symbol or other.symbol, addend + other.addend)
+            if value.opcode == "sub" and other.symbol in (None, symbol) and fits:
+                return Address(None if other.symbol else symbol, addend - other.addend)
+    raise PNaClError(
+        f"the constant `{value.ref[:200]}` is not one symbol plus a number, which is all that "
+        "stable data can hold; for a table of relative pointers, compile with -fno-pic"
+    )
+
+
+def function_behind(module: Module, symbol: Symbol) -> FunctionSymbol | None:
+    """The function that a symbol is, or is another name for."""
+    target, addend = evaluate(module, symbol, through_weak_aliases=True)
+    return target if isinstance(target, FunctionSymbol) and not addend else None

@@ -1,0 +1,69 @@
+"""Initialisers, flattened to bytes and relocated addresses."""
+
+from collections.abc import Iterator
+
+from pnacl_build.abi.addresses import Address, evaluate
+from pnacl_build.errors import PNaClError
+from pnacl_build.ir.constants import Aggregate, Bytes, Undefined, Zero
+from pnacl_build.ir.module import Module
+from pnacl_build.ir.values import Value
+from pnacl_build.limits import MAX_DATA_BYTES
+
+LONG_RUN = 4096  # zeros from this many up are a piece of their own, and cost nothing
+Piece = bytes | int | Address  # an int is that many zeros
+
+
+def flatten(module: Module, value: Value) -> list[Piece]:
+    size = module.layout.size(value.type)
+    if size >> 32:
+        raise PNaClError(f"a variable of {size} bytes does not fit in a 32-bit address space")
+    pieces: list[Piece] = []
+    run, end, total = bytearray(), 0, 0
+
+    def close_run() -> None:
+        if run:
+            pieces.append(bytes(run) if any(run) else len(run))
+            run.clear()
+
+    for offset, item in (*_contents(module, value, 0), (size, b"")):
+        if offset - end >= LONG_RUN:
+            close_run()
+            pieces.append(offset - end)
+        else:
+            run += bytes(offset - end)
+            total += offset - end
+            if total > MAX_DATA_BYTES:
+                raise PNaClError(f"an initialiser needs more than {MAX_DATA_BYTES} bytes of text")
+        if isinstance(item, Address):
+            close_run()
+            pieces.append(item)
+            end = offset + 4
+        else:
+            run += item
+            end = offset + len(item)
+    close_run()
+    return pieces or [0]
+
+
+def _contents(module: Module, value: Value, offset: int) -> Iterator[tuple[int, bytes | Address]]:
+    """All that is not known to be zero, in order."""
+    layout, type = module.layout, value.type
+    if isinstance(value, Zero | Undefined):
+        return
+    if isinstance(value, Bytes):
+        yield offset, value.data
+    elif not isinstance(value, Aggregate):
+        address = evaluate(module, value)
+        if address.symbol:
+            yield offset, address
+        elif number := address.addend % (1 << layout.bits(type)):
+            yield offset, number.to_bytes(layout.stored_size(type), "little")
+    elif type.is_aggregate:
+        for index, member in enumerate(value.members):
+            yield from _contents(module, member, offset + layout.offset(type, index))
+    elif (width := layout.bits(type.element)) % 8 == 0:
+        for index, lane in enumerate(value.members):
+            yield from _contents(module, lane, offset + index * width // 8)
+    else:
+        bits = sum((lane.number or 0) << index * width for index, lane in enumerate(value.members))
+        yield offset, bits.to_bytes(layout.stored_size(type), "little")

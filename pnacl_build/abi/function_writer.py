@@ -1,0 +1,245 @@
+"""Writes a lowered function in the stable form.
+
+Pointers become integers here: `ptr` is spelled `i32`, a byte offset is an `add`, and casts
+between the two vanish. Where the form needs a real pointer, one cast for each type is put
+right after the address is computed, where it serves every use.
+"""
+
+from collections.abc import Callable
+from itertools import count
+
+from pnacl_build.abi import form
+from pnacl_build.abi.form import spelled
+from pnacl_build.abi.symbol_writer import SymbolWriter, linkage
+from pnacl_build.ir.constants import Undefined, Zero, constant
+from pnacl_build.ir.function import Function
+from pnacl_build.ir.symbols import Symbol
+from pnacl_build.ir.types import I8, I32, PTR, VOID
+from pnacl_build.ir.values import CASTS, FLOAT_OPS, INTEGER_OPS, Instruction, Value
+from pnacl_build.ir.writer import unused_prefix, write_instruction
+
+_TRUE_POINTERS = frozenset(("alloca", "llvm.stacksave", "llvm.nacl.read.tp"))
+_MAYBE_COPIES = frozenset(("freeze", "ptrtoint", "inttoptr", "bitcast"))
+_NAMED_ON_DEMAND = _TRUE_POINTERS | _MAYBE_COPIES
+_RENAMED = {
+    "llvm.memcpy": "@llvm.memcpy.p0i8.p0i8.i32",
+    "llvm.memmove": "@llvm.memmove.p0i8.p0i8.i32",
+    "llvm.memset": "@llvm.memset.p0i8.i32",
+    "llvm.stacksave": "@llvm.stacksave",
+    "llvm.stackrestore": "@llvm.stackrestore",
+}
+_NO_NAME = "0123456789"  # holds `ref[1:2]` if the reference is a number or empty
+
+
+def _original(value: Value) -> Value:
+    """The value of which this is only a copy."""
+    while value.op in _MAYBE_COPIES:
+        assert isinstance(value, Instruction)
+        source = value.operands[0]
+        if spelled(source.type) != spelled(value.type):
+            break
+        value = source
+    return value
+
+
+class FunctionWriter(dict[Value, str]):
+    """As a dictionary, it gives each value's spelling as an operand."""
+
+    def __init__(self, function: Function, symbols: SymbolWriter) -> None:
+        self.function = function
+        self.symbols = symbols
+        self.intrinsics: set[str] = set()  # that the text calls
+        self._prefix = unused_prefix(function, "%v")  # for numbered values, which keep the number
+        self._fresh = map((unused_prefix(function, "%t") + "{}").format, count())
+        self._raw: dict[Value, str] = {}  # names of true pointers
+        self._pointers: dict[tuple[Value, str], str] = {}
+        self._casts: dict[Value, str] = {}  # lines that follow each value's definition
+
+    def text(self) -> str:
+        function, name = self.function, self._name
+        self.update({value: name(value) for value in (*function.parameters, *function.blocks)})
+        self.update({
+            found: name(found)
+            for block in function.blocks
+            for found in block.instructions
+            if found.type is not VOID and found.op not in _NAMED_ON_DEMAND
+        })  # fmt: skip
+        lines: dict[Value, str] = {}
+        for block in function.blocks:
+            lines[block] = f"{self[block][1:]}:\n"
+            for found in block.instructions:
+                lines[found] = _WRITERS.get(found.op, FunctionWriter.other)(self, found)
+        self._place_casts(lines)
+        symbol = function.symbol
+        parameters = ", ".join(f"{spelled(p.type)} {self[p]}" for p in function.parameters)
+        head = f"define {linkage(symbol)}{spelled(function.signature.result.type)} {symbol.ref}"
+        return f"\n{head}({parameters}) {{\n{''.join(lines.values())}}}\n"
+
+    def _place_casts(self, lines: dict[Value, str]) -> None:
+        entry = self.function.blocks[0]
+        anchors: dict[Value, Value] = {}
+        for block in self.function.blocks:
+            if block.instructions[0].op == "phi":
+                phis = block.phis()
+                anchors.update(dict.fromkeys(phis, phis[-1]))
+        for value, casts in self._casts.items():
+            lines[anchors.get(value, value) if value.op else entry] += casts
+
+    def _name(self, value: Value) -> str:
+        ref = value.ref
+        if ref[1:2] not in _NO_NAME:
+            return ref
+        return self._prefix + ref[1:] if ref else next(self._fresh)
+
+    def __missing__(self, value: Value) -> str:
+        source = _original(value)
+        if source is not value:
+            text = self[source]
+        elif value.op in _TRUE_POINTERS:
+            text = self._cast(value, f"ptrtoint i8* {self._raw_name(value)} to i32")
+        elif isinstance(value, Symbol):
+            text = self._cast(value, f"ptrtoint {self.symbols.type(value)}* {value.ref} to i32")
+        elif isinstance(value, Zero | Undefined):
+            text = constant(I32 if value.type is PTR else value.type, 0).ref
+        elif value.op in _MAYBE_COPIES:
+            text = self._name(value)
+        elif value.op:
+            raise self.function.refuse("an instruction was removed while it was still in use")
+        else:
+            text = value.ref
+        self[value] = text
+        return text
+
+    def _raw_name(self, value: Value) -> str:
+        if value not in self._raw:
+            self._raw[value] = self._name(value)
+        return self._raw[value]
+
+    def _cast(self, value: Value, text: str) -> str:
+        name = next(self._fresh)
+        self._casts[value] = f"{self._casts.get(value, '')}  {name} = {text}\n"
+        return name
+
+    def pointer(self, value: Value, pointee: str) -> str:
+        if value.op in _MAYBE_COPIES:
+            value = _original(value)
+        name = self._pointers.get((value, pointee))
+        if name is None:
+            if value.op not in _TRUE_POINTERS:
+                name = self._cast(value, f"inttoptr i32 {self[value]} to {pointee}*")
+            elif pointee != "i8":
+                name = self._cast(value, f"bitcast i8* {self._raw_name(value)} to {pointee}*")
+            else:
+                name = self._raw_name(value)
+            self._pointers[value, pointee] = name
+        return name
+
+    def binary(self, found: Instruction) -> str:
+        x, y = found.operands
+        return f"  {self[found]} = {found.op} {found.type.text} {self[x]}, {self[y]}\n"
+
+    def compare(self, found: Instruction) -> str:
+        x, y = found.operands
+        return (
+            f"  {self[found]} = {found.op} {found.detail} {spelled(x.type)} {self[x]}, {self[y]}\n"
+        )
+
+    def cast(self, found: Instruction) -> str:
+        if _original(found) is not found:
+            return ""
+        x = found.operands[0]
+        return f"  {self[found]} = {found.op} {x.type.text} {self[x]} to {found.type.text}\n"
+
+    def offset(self, found: Instruction) -> str:
+        if found.detail is not I8 or len(found.operands) != 2:
+            return self.other(found)
+        base, distance = found.operands
+        return f"  {self[found]} = add i32 {self[base]}, {self[distance]}\n"
+
+    def place(self, found: Instruction, type: str) -> str:
+        align = form.ALIGNMENTS.get(type, 1)
+        if found.detail.volatile or found.detail.ordering:
+            raise self.function.refuse("a volatile or atomic access was not lowered", found)
+        pointer = self.pointer(found.operands[-1], type)
+        return f"{type}* {pointer}, align {align if found.detail.align >= align else 1}\n"
+
+    def load(self, found: Instruction) -> str:
+        type = spelled(found.type)
+        return f"  {self[found]} = load {type}, {self.place(found, type)}"
+
+    def store(self, found: Instruction) -> str:
+        value = found.operands[0]
+        type = spelled(value.type)
+        return f"  store {type} {self[value]}, {self.place(found, type)}"
+
+    def alloca(self, found: Instruction) -> str:
+        type, align = found.detail
+        return f"  {self._raw_name(found)} = alloca {type}, {self.typed(found.operands)}, align {align}\n"
+
+    def phi(self, found: Instruction) -> str:
+        pairs = zip(found.operands, found.blocks, strict=True)
+        edges = ", ".join([f"[ {self[value]}, {self[block]} ]" for value, block in pairs])
+        return f"  {self[found]} = phi {spelled(found.type)} {edges}\n"
+
+    def typed(self, values: list[Value]) -> str:
+        return ", ".join([f"{spelled(value.type)} {self[value]}" for value in values])
+
+    def select(self, found: Instruction) -> str:
+        return f"  {self[found]} = select {self.typed(found.operands)}\n"
+
+    def branch(self, found: Instruction) -> str:
+        if not found.operands:
+            return f"  br label {self[found.blocks[0]]}\n"
+        taken, other = found.blocks
+        return f"  br i1 {self[found.operands[0]]}, label {self[taken]}, label {self[other]}\n"
+
+    def ret(self, found: Instruction) -> str:
+        return f"  ret {self.typed(found.operands) or 'void'}\n"
+
+    def call(self, found: Instruction) -> str:
+        callee, *arguments = found.operands
+        callee, type = _original(callee), form.function_type(found.detail.signature)
+        direct = isinstance(callee, Symbol) and self.symbols.type(callee) == type
+        target = callee.ref if direct else self.pointer(callee, type)
+        result = "" if found.type is VOID else f"{self[found]} = "
+        return f"  {result}call {spelled(found.type)} {target}({self.typed(arguments)})\n"
+
+    def intrinsic(self, found: Instruction) -> str:
+        ref = _RENAMED.get(found.op) or found.detail.intrinsic
+        declared = form.intrinsics(self.function.module.goal.int_bits).get(ref)
+        if declared is None:
+            raise self.function.refuse(f"{ref} has no stable form", found)
+        self.intrinsics.add(ref)
+        operands = list(found.operands)
+        if found.op.startswith("llvm.mem"):
+            operands.insert(3, constant(I32, 1))  # the alignment
+        arguments = ", ".join(
+            f"{type} {self.pointer(value, type[:-1]) if type[-1] == '*' else self[value]}"
+            for type, value in zip(declared[1:], operands, strict=True)
+        )
+        name = self._raw_name if found.op in _TRUE_POINTERS else self.__getitem__
+        result = "" if found.type is VOID else f"{name(found)} = "
+        return f"  {result}call {declared[0]} {ref}({arguments})\n"
+
+    def other(self, found: Instruction) -> str:
+        """What is spelled as in ordinary IR, or is left for the checker to reject."""
+        if found.op.startswith("llvm."):
+            return self.intrinsic(found)
+        found.metadata = ""
+        return f"  {write_instruction(found, self.__getitem__)}\n"
+
+
+_WRITERS: dict[str, Callable[[FunctionWriter, Instruction], str]] = {
+    **dict.fromkeys(INTEGER_OPS | FLOAT_OPS, FunctionWriter.binary),
+    **dict.fromkeys(CASTS | {"freeze"}, FunctionWriter.cast),
+    **dict.fromkeys(("icmp", "fcmp"), FunctionWriter.compare),
+    "getelementptr": FunctionWriter.offset,
+    "load": FunctionWriter.load,
+    "store": FunctionWriter.store,
+    "alloca": FunctionWriter.alloca,
+    "phi": FunctionWriter.phi,
+    "select": FunctionWriter.select,
+    "br": FunctionWriter.branch,
+    "ret": FunctionWriter.ret,
+    "call": FunctionWriter.call,
+}

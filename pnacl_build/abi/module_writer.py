@@ -1,0 +1,210 @@
+"""Puts lowered functions together with everything else that a stable module holds."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from pnacl_build.abi import form, notes
+from pnacl_build.abi.addresses import evaluate, function_behind
+from pnacl_build.abi.convention import has_hidden_result
+from pnacl_build.abi.function_writer import FunctionWriter
+from pnacl_build.abi.symbol_writer import SymbolWriter, linkage
+from pnacl_build.errors import PNaClError
+from pnacl_build.ir.builder import Builder, build_function
+from pnacl_build.ir.constants import constant, member
+from pnacl_build.ir.function import Function
+from pnacl_build.ir.module import Module
+from pnacl_build.ir.signature import Signature
+from pnacl_build.ir.symbols import Alias, FunctionSymbol, Symbol, Variable
+from pnacl_build.ir.text import GLOBAL, name_of, suffixed
+from pnacl_build.ir.types import PTR, VOID
+from pnacl_build.ir.values import Value
+
+_STRUCTOR_SECTION = re.compile(r"\.(init|fini)_array(?:\.(\d+))?$")
+_LAST_PRIORITY = 65535
+
+
+class Addition(NamedTuple):
+    """A symbol that the input did not have."""
+
+    text: str
+    native: str = ""  # the signature of an import, before lowering
+    meant: str = ""  # the function that it stands for, if it is another signature of one
+
+
+def check_supported(module: Module) -> None:
+    if module.layout.pointer_bits != 32:
+        raise PNaClError(
+            f"this IR has {module.layout.pointer_bits}-bit pointers, and the stable form needs "
+            "32-bit ones; compile with --target=wasm32-wasi, or keep the target and use the "
+            'scalar profile (--profile scalar, PNACL_PROFILE="scalar")'
+        ).near("target ")
+    if re.search(r'^module asm "(?!(?:\\(?:20|0[9AD]))*")', module.head, re.MULTILINE):
+        raise PNaClError("file-level assembly has no stable form; leave it out").near("module asm")
+    for symbol in module.symbols.values():
+        if isinstance(symbol, Alias) and symbol.before.endswith("ifunc "):
+            objection = "is an ifunc; compile without function multiversioning"
+        elif symbol.type is not PTR:
+            objection = "is in an address space of its own"
+        elif re.search(r" (?:prefix|prologue) ", symbol.after):
+            objection = "has prefix or prologue data; compile with -fno-sanitize=function"
+        elif isinstance(symbol, Variable) and symbol.section.startswith(
+            (".ctors", ".dtors", ".preinit")
+        ):
+            objection = f"is in the section {symbol.section}; use __attribute__((constructor))"
+        else:
+            continue
+        raise PNaClError(f"{symbol.ref} has no stable form: it {objection}").near(
+            symbol.ref, after="(?m)^(?:de.*)?"
+        )
+
+
+class ModuleWriter:
+    """`bodies` holds the text of the module's own functions. `notes` is filled in."""
+
+    def __init__(
+        self,
+        symbols: SymbolWriter,
+        bodies: Mapping[str, str],
+        additions: Mapping[str, Addition],
+        comments: notes.Notes,
+    ) -> None:
+        self.symbols = symbols
+        self.module = symbols.module
+        self.bodies = bodies
+        self.additions = dict(sorted(additions.items()))
+        self.notes = comments
+        self._structors: dict[str, list[str]] = {ref: [] for ref in form.STRUCTORS}
+
+    def sections(self) -> tuple[str, list[str]]:
+        """All before the first function, and the functions."""
+        variables, functions, imports = [], [], []
+        for symbol in self.module.symbols.values():
+            try:
+                if symbol.ref.startswith("@llvm."):
+                    self._special(symbol)
+                elif symbol.is_imported:
+                    imports.append(symbol)
+                elif isinstance(symbol, Variable):
+                    variables.append(self._variable(symbol))
+                elif isinstance(symbol, FunctionSymbol):
+                    functions.append(self.bodies[symbol.ref])
+                    self._describe(symbol)
+                elif isinstance(symbol, Alias) and not symbol.is_local:
+                    if forwarder := self._alias(symbol):
+                        functions.append(forwarder)
+                    else:
+                        imports.append(symbol)
+            except PNaClError as error:
+                error.message = f"in {symbol.ref}: {error.message}"
+                raise error.near(symbol.ref, after="(?m)^(?:de.*)?") from None
+        variables += self._structor_tables()
+        declarations: list[str] = []
+        for ref, addition in self.additions.items():
+            section = {"@": variables, "d": declarations, "\n": functions}[addition.text[0]]
+            section.append(addition.text)
+            if addition.native:
+                self.notes.native.setdefault(ref, addition.native)
+            if addition.meant:
+                self.notes.aliases[ref] = notes.Alias("call", addition.meant, 0)
+        used = {*GLOBAL.findall("".join(variables + functions)), *self.notes.keep}
+        used.update(alias.target for alias in self.notes.aliases.values())
+        for symbol in imports:
+            if symbol.ref in used:
+                text = self.symbols.declaration(symbol)
+                (variables if text[0] == "@" else declarations).append(text)
+                self._describe(symbol)
+        groups = ["".join(group) for group in (variables, declarations) if group]
+        return "\n".join([self.notes.text() + notes.HEADER, *groups]), functions
+
+    def _describe(self, symbol: Symbol) -> None:
+        function = function_behind(self.module, symbol)
+        if function is None:
+            return
+        ref, found = symbol.ref, self.notes
+        stated = re.findall(r'"wasm-(\w+-\w+)"=("[^"]*")', self.module.attributes(symbol.after))
+        names = {key: name_of("@" + literal) for key, literal in stated}
+        if "export-name" in names and not symbol.is_imported:
+            found.wasm_exports[ref] = names["export-name"]
+        if symbol.is_imported and ("import-module" in names or "import-name" in names):
+            field = names.get("import-name", symbol.name)
+            found.wasm_imports[ref] = (names.get("import-module", "env"), field)
+        if not symbol.is_local or ref in found.wasm_exports:
+            found.native.setdefault(ref, function.signature.essential.text)
+
+    def _alias(self, alias: Alias) -> str | None:
+        """Note it. If it names a function, give one that forwards to that."""
+        target, offset = evaluate(self.module, alias, through_weak_aliases=True)
+        if target is None:
+            raise PNaClError("an alias of a fixed address has no stable form")
+        self.notes.aliases[alias.ref] = notes.Alias(alias.linkage, target.ref, offset)
+        signature = self.symbols.signature(alias)
+        if signature is None:
+            return None
+        self._describe(alias)
+        if isinstance(target, FunctionSymbol) and target.is_local:
+            # A replaced alias must not take its target's signature with it.
+            self.notes.native.setdefault(target.ref, target.signature.essential.text)
+        function = Function(self.module, FunctionSymbol(alias.ref, signature, linkage(alias)))
+        build_function(function, lambda b, *given: b.call(target, *given, signature=signature))
+        return FunctionWriter(function, self.symbols).text()
+
+    def _variable(self, variable: Variable) -> str:
+        if found := _STRUCTOR_SECTION.match(variable.section):
+            # A native linker would run these; the stable form has only the two tables.
+            table = form.STRUCTORS[found[1] == "fini"]
+            for function in _scalars(variable.initializer):
+                self._add_structor(table, int(found[2] or _LAST_PRIORITY), function)
+        return self.symbols.definition(variable)
+
+    def _special(self, symbol: Symbol) -> None:
+        items = list(_scalars(symbol.initializer)) if isinstance(symbol, Variable) else []
+        if symbol.ref in form.STRUCTORS:
+            for priority, function in zip(items[::3], items[1::3], strict=True):
+                self._add_structor(symbol.ref, priority.number or 0, function)
+        elif symbol.ref in ("@llvm.used", "@llvm.compiler.used"):
+            kept = (evaluate(self.module, item).symbol for item in items)
+            self.notes.keep += [item.ref for item in kept if item]
+
+    def _add_structor(self, table: str, priority: int, value: Value) -> None:
+        function = evaluate(self.module, value).symbol
+        if function is None:
+            return
+        ref = function.ref
+        if self.symbols.type(function) != "void ()":
+            ref = self._without_arguments(function)
+        entry = f"{form.STRUCTOR_TYPE} {{ i32 {priority}, void ()* {ref}, i8* null }}"
+        self._structors[table].append(entry)
+
+    def _without_arguments(self, target: Symbol) -> str:
+        """A constructor may return something, or take arguments; here they are zero."""
+        signature, ref = self.symbols.signature(target), suffixed(target.ref, ".structor")
+        if signature is None or ref in self.module.symbols:
+            raise PNaClError(f"{target.ref} cannot be called as a constructor or a destructor")
+        original = function_behind(self.module, target)
+        assert original
+
+        def build(b: Builder) -> None:
+            arguments = [constant(described.type, 0) for described in signature.parameters]
+            if has_hidden_result(original.signature, b.goal.int_bits):
+                raise PNaClError(f"the constructor {target.ref} must not return a wide value")
+            b.call(target, *arguments, signature=signature)
+
+        symbol = FunctionSymbol(ref, Signature.of(VOID, ()), "internal ")
+        function = build_function(Function(self.module, symbol), build)
+        self.additions[ref] = Addition(FunctionWriter(function, self.symbols).text())
+        return ref
+
+    def _structor_tables(self) -> Iterator[str]:
+        for ref, entries in self._structors.items():
+            if entries:
+                type = f"[{len(entries)} x {form.STRUCTOR_TYPE}]"
+                yield f"{ref} = appending global {type} [{', '.join(entries)}]\n"
+
+
+def _scalars(value: Value | None) -> Iterator[Value]:
+    if value and value.type.is_aggregate:
+        for index in range(value.type.count):
+            yield from _scalars(member(value, index))
+    elif value:
+        yield value

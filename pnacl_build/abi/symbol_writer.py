@@ -1,0 +1,96 @@
+"""Writes the stable form of variables and declarations, and knows each symbol's stable type."""
+
+from pnacl_build.abi import convention, data
+from pnacl_build.abi.addresses import Address, function_behind
+from pnacl_build.abi.form import function_type
+from pnacl_build.ir.constants import to_signed
+from pnacl_build.ir.module import Module
+from pnacl_build.ir.signature import Signature
+from pnacl_build.ir.symbols import Helper, Symbol, Variable
+from pnacl_build.ir.text import quote
+from pnacl_build.ir.types import braces
+
+
+def linkage(symbol: Symbol) -> str:
+    """With a trailing space, or empty for the default."""
+    if isinstance(symbol, Helper):
+        return "linkonce_odr "  # so that a program keeps one copy
+    if symbol.is_local:
+        return "internal "
+    return "" if symbol.linkage in ("external", "available_externally") else symbol.linkage + " "
+
+
+class SymbolWriter:
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self._types: dict[Symbol, str] = {}
+        self._pieces: dict[Variable, list[data.Piece]] = {}
+
+    def signature(self, symbol: Symbol) -> Signature | None:
+        """The lowered signature of a function, or of an alias of one."""
+        function = function_behind(self.module, symbol)
+        return function and convention.lowered(function.signature, self.module.goal.int_bits)
+
+    def type(self, symbol: Symbol) -> str:
+        """What the symbol points to."""
+        if symbol not in self._types:
+            self._types[symbol] = self._type(symbol)
+        return self._types[symbol]
+
+    def _type(self, symbol: Symbol) -> str:
+        if not isinstance(symbol, Variable):
+            signature = self.signature(symbol)
+            return function_type(signature) if signature else "[0 x i8]"
+        size = (
+            0 if symbol.value_type.kind == "other" else self.module.layout.size(symbol.value_type)
+        )
+        if symbol.is_imported or (size < data.LONG_RUN and not symbol.may_hold_addresses):
+            return f"[{size} x i8]"
+        return _packed([_piece_type(piece) for piece in self._flattened(symbol)])
+
+    def _flattened(self, variable: Variable) -> list[data.Piece]:
+        if variable not in self._pieces:
+            assert variable.initializer
+            self._pieces[variable] = data.flatten(self.module, variable.initializer)
+        return self._pieces[variable]
+
+    def declaration(self, symbol: Symbol) -> str:
+        """The symbol as an import."""
+        weak = "extern_weak " * (symbol.linkage == "extern_weak")
+        if self.signature(symbol):
+            result, _, parameters = self.type(symbol).partition(" ")
+            return f"declare {weak}{result} {symbol.ref}{parameters}\n"
+        return self._variable(symbol, weak or "external ", self.type(symbol))
+
+    def definition(self, variable: Variable) -> str:
+        values = [f"{_piece_type(p)} {self._piece(p)}" for p in self._flattened(variable)]
+        value = values[0] if len(values) == 1 else f"{self.type(variable)} {_packed(values)}"
+        return self._variable(variable, linkage(variable), value)
+
+    def _variable(self, symbol: Symbol, linked: str, value: str) -> str:
+        kind, align = "global", 1
+        if isinstance(symbol, Variable):
+            kind = "constant" if symbol.constant else "global"
+            layout, type = self.module.layout, symbol.value_type
+            implied = layout.alignment if symbol.is_imported else layout.preferred_alignment
+            align = symbol.align or (1 if type.kind == "other" else implied(type))
+        local = "thread_local " * ("thread_local" in symbol.before)
+        return f"{symbol.ref} = {linked}{local}{kind} {value}, align {align}\n"
+
+    def _piece(self, piece: data.Piece) -> str:
+        if not isinstance(piece, Address):
+            return "zeroinitializer" if isinstance(piece, int) else f"c{quote(piece)}"
+        assert piece.symbol
+        address = f"ptrtoint ({self.type(piece.symbol)}* {piece.symbol.ref} to i32)"
+        addend = to_signed(piece.addend % (1 << 32), 32)
+        return f"add (i32 {address}, i32 {addend})" if addend else address
+
+
+def _piece_type(piece: data.Piece) -> str:
+    if isinstance(piece, Address):
+        return "i32"
+    return f"[{piece if isinstance(piece, int) else len(piece)} x i8]"
+
+
+def _packed(items: list[str]) -> str:
+    return items[0] if len(items) == 1 else braces(items, packed=True)

@@ -1,0 +1,100 @@
+"""Lowers a module's functions in batches, one for each core."""
+
+import gc
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from threading import RLock
+
+from pnacl_build.errors import PNaClError
+from pnacl_build.ir.reader import read_module
+from pnacl_build.ir.symbols import FunctionSymbol
+from pnacl_build.pipeline import llvm
+from pnacl_build.pipeline.lowering import Lowered, Lowerer, merged_additions
+from pnacl_build.pipeline.records import Pipeline
+from pnacl_build.pipeline.report import Report
+from pnacl_build.pipeline.verification import check_stable
+
+# Less text than this is lowered sooner than a worker starts.
+SMALLEST_BATCH = 300_000
+_lock = RLock()
+
+
+class Irregular(Exception):
+    """Part of the text did not mean what its layout suggested. LLVM must read it whole."""
+
+
+@contextmanager
+def undisturbed() -> Iterator[None]:
+    """One thread at a time, as interning needs, and no collector: it would find little."""
+    with _lock:
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if was_enabled:
+                gc.enable()
+
+
+def partition(sizes: Mapping[str, int], jobs: int) -> list[list[str]]:
+    """Runs of about the same size, in order."""
+    total = sum(sizes.values())
+    count = max(1, min(jobs, total // SMALLEST_BATCH))
+    batches: list[list[str]] = [[] for _ in range(count)]
+    before = 0
+    for ref, size in sizes.items():
+        batches[(before + size // 2) * count // (total + 1)].append(ref)
+        before += size
+    return batches
+
+
+def read_part(text: str, pipeline: Pipeline, report: Report, symbol_count: int) -> Lowerer:
+    """Have LLVM read part of a text that it has not seen whole."""
+    try:
+        module = read_module(llvm.canonical(text))
+    except PNaClError:
+        raise Irregular from None
+    if sum(not ref.startswith("@llvm.") for ref in module.symbols) != symbol_count:
+        raise Irregular
+    return Lowerer(module, pipeline, report)
+
+
+def lower_batch(
+    lowerer: Lowerer, refs: Sequence[str], progress: Callable[[int, int], None] | None = None
+) -> dict[str, Lowered]:
+    results = {}
+    wanted = set(lowerer.definitions())
+    for done, ref in enumerate(refs):
+        symbol = lowerer.module.symbols.get(ref)
+        if not isinstance(symbol, FunctionSymbol):
+            raise Irregular
+        if symbol in wanted:
+            results[ref] = lowerer.lower(lowerer.read(symbol))
+        if progress:
+            progress(done + 1, len(refs))
+    return results
+
+
+def lower_in_worker(
+    resolve: Callable[[], Pipeline],
+    fingerprint: str,
+    text: str,
+    refs: Sequence[str],
+    symbol_count: int | None,
+    address_taken: dict[str, list[str]],
+) -> tuple[dict[str, Lowered], Report]:
+    """`symbol_count` is None if LLVM printed the text. Stable results come back checked."""
+    pipeline, report = resolve(), Report()
+    if pipeline.fingerprint != fingerprint:
+        raise PNaClError("a plugin or one of its files changed during the build; build again")
+    with undisturbed():
+        if symbol_count is None:
+            lowerer = Lowerer(read_module(text), pipeline, report)
+        else:
+            lowerer = read_part(text, pipeline, report, symbol_count)
+        lowerer.module.address_taken = address_taken
+        results = lower_batch(lowerer, refs)
+        if pipeline.stable:
+            texts = [result.text for result in results.values()]
+            check_stable(lowerer, texts, merged_additions(results.values()), llvm.verify)
+    return results, report

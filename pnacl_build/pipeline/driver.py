@@ -1,0 +1,160 @@
+"""The engine behind every interface: bytes in, lowered and checked text out."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from hashlib import sha256
+from typing import NamedTuple
+
+from pnacl_build.abi.checker import Violation, violations
+from pnacl_build.abi.notes import Notes, read_notes
+from pnacl_build.errors import PNaClError
+from pnacl_build.ir.requests import NameTaken
+from pnacl_build.ir.text import GLOBAL, suffixed
+from pnacl_build.pipeline import llvm, upgrade
+from pnacl_build.pipeline.batches import undisturbed
+from pnacl_build.pipeline.blame import culprit
+from pnacl_build.pipeline.module_job import Job, Run
+from pnacl_build.pipeline.records import Pipeline, Rule
+from pnacl_build.pipeline.report import Report
+from pnacl_build.pipeline.source import decoded, locate, read_source
+from pnacl_build.pipeline.verification import BadOutput
+
+__all__ = ["Result", "Run", "check", "lower"]
+
+
+class Result(NamedTuple):
+    text: str
+    report: Report
+
+
+def lower(data: bytes, pipeline: Pipeline, run: Run | None = None) -> Result:
+    run = run or Run()
+    source: str | bytes = ""
+    try:
+        with undisturbed():
+            source = read_source(data)
+            notes = Notes("", pipeline.int_bits, plugin_passes=_plugin_marks(pipeline))
+            if pipeline.stable and isinstance(source, str) and b"; pnacl version " in data[:4096]:
+                if unchanged := _already_lowered(data, pipeline, run):
+                    return Result(unchanged, Report())
+                notes = _carried(read_notes(decoded(data)), notes)
+            try:
+                return _lower(source, pipeline, run, notes)
+            except BadOutput as error:
+                raise _attributed(error, source, pipeline, run, notes) from None
+    except RecursionError:
+        raise PNaClError("constants, aliases or types are nested too deeply", run.name) from None
+    except PNaClError as error:
+        error.file = error.file or run.name
+        if isinstance(source, str):
+            locate(error, source)
+        raise
+
+
+def check(
+    data: bytes, *, int_bits: int | None = None, program: bool = False, rules: Iterable[Rule] = ()
+) -> list[Violation]:
+    """Every rule of the stable form that the file breaks, and LLVM's objection if it has one."""
+    source = read_source(data)
+    if isinstance(source, bytes):
+        raise PNaClError("this is bitcode, and the stable form is text")
+    found = violations(decoded(data), int_bits=int_bits, program=program, rules=rules)
+    try:
+        llvm.verify(source)
+    except PNaClError as error:
+        locate(error, source)
+        found.append(Violation(error.line or 1, "validity", error.message))
+    return found
+
+
+def _lower(source: str | bytes, pipeline: Pipeline, run: Run, notes: Notes) -> Result:
+    if isinstance(source, str) and upgrade.has_layout(source):
+        job = Job(pipeline, run, notes)
+        try:
+            if (text := job.lower_unread(source)) is not None:
+                return Result(text, job.report)
+        except NameTaken:
+            pass
+    printed = run.with_llvm(upgrade.printed)(source)
+    while True:
+        job = Job(pipeline, run, notes)
+        try:
+            return Result(job.lower_printed(printed), job.report)
+        except NameTaken as taken:
+            printed = _renamed(printed, str(taken))
+
+
+def _renamed(text: str, ref: str) -> str:
+    taken, new = set(GLOBAL.findall(text)), ref
+    while new in taken:
+        new = suffixed(new, ".local")
+    # A function that is in a comdat of its own name does not spell that name out.
+    text = re.sub(
+        rf"(?m)^((?:define [^@]*)?{re.escape(ref)}[ (].* comdat)(?!\()", rf"\1(${ref[1:]})", text
+    )
+    return GLOBAL.sub(lambda found: new if found[0] == ref else found[0], text)
+
+
+def _plugin_marks(pipeline: Pipeline) -> list[str]:
+    """What plugins did to a module, so that lowering it again does not do it twice."""
+    marks = [each.name for each in pipeline.passes if each.name in pipeline.providers]
+    if marks and pipeline.settings:
+        marks.append(
+            "options " + sha256(repr(sorted(pipeline.settings.items())).encode()).hexdigest()[:8]
+        )
+    return marks
+
+
+def _already_lowered(data: bytes, pipeline: Pipeline, run: Run) -> str | None:
+    text = decoded(data).rstrip("\n") + "\n"
+    notes = read_notes(text)
+    if notes and notes.int_bits != pipeline.int_bits:
+        raise PNaClError(
+            f"this module was lowered with an integer limit of {notes.int_bits}, which fixed its "
+            f"calling convention; lower its source with a limit of {pipeline.int_bits} instead"
+        )
+    if (
+        notes is None
+        or not text.isascii()
+        or set(_plugin_marks(pipeline)) - set(notes.plugin_passes)
+    ):
+        return None
+    return None if run.with_llvm(partial(check, rules=pipeline.rules))(data) else text
+
+
+def _carried(old: Notes | None, new: Notes) -> Notes:
+    """A stable module's own notes know the native signatures, which its text no longer shows."""
+    if old is None:
+        return new
+    return replace(old, plugin_passes=list(dict.fromkeys(old.plugin_passes + new.plugin_passes)))
+
+
+def _attributed(
+    error: BadOutput, source: str | bytes, pipeline: Pipeline, run: Run, notes: Notes
+) -> PNaClError:
+    """Find the plugin at fault by leaving out their passes and intrinsics, from the last."""
+    quiet = Run(isolate_llvm=run.isolate_llvm)
+    suspects = [("intrinsic", name) for name in pipeline.intrinsics]
+    suspects += [("pass", each.name) for each in pipeline.passes if each.name in pipeline.providers]
+    for count in range(len(suspects), 0, -1):
+        left_out = {name for _, name in suspects[count - 1 :]}
+        passes = tuple(each for each in pipeline.passes if each.name not in left_out)
+        intrinsics = {k: v for k, v in pipeline.intrinsics.items() if k not in left_out}
+        try:
+            _lower(
+                source,
+                replace(pipeline, passes=passes, intrinsics=intrinsics, rules=()),
+                quiet,
+                notes,
+            )
+        except PNaClError as other:
+            if other.message == error.message or (isinstance(other, BadOutput) and count > 1):
+                continue
+        return PNaClError(f"{culprit(pipeline, *suspects[count - 1])} left {error.message}")
+    names = ", ".join(each.name for each in pipeline.passes)
+    return PNaClError(
+        f"lowering left {error.message}\n  Unless a needed pass is disabled, this is a fault in "
+        f"pnacl-build; --verify-each finds the pass. The passes were: {names}"
+    )

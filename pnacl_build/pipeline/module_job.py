@@ -1,0 +1,182 @@
+"""One lowering of one module: which functions are reused, who lowers the rest, and the result."""
+
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from pnacl_build.abi.module_writer import ModuleWriter, check_supported
+from pnacl_build.abi.notes import Notes
+from pnacl_build.errors import PNaClError
+from pnacl_build.ir.reader import read_module
+from pnacl_build.ir.text import GLOBAL, readable
+from pnacl_build.ir.writer import write_module
+from pnacl_build.pipeline import batches, llvm
+from pnacl_build.pipeline.lowering import Lowered, Lowerer, merged_additions
+from pnacl_build.pipeline.outline import Outline
+from pnacl_build.pipeline.records import ModulePass, Pipeline
+from pnacl_build.pipeline.report import Report, count_instructions
+from pnacl_build.pipeline.verification import check_stable, verify_output
+
+Argument = TypeVar("Argument")
+Answer = TypeVar("Answer")
+
+
+@dataclass(frozen=True)
+class Run:
+    """How to go about it. Nothing here changes a byte of the output."""
+
+    name: str = "<input>"  # for messages
+    jobs: int = 1
+    cache: Path | None = None  # a directory
+    verify_each: bool = False
+    print_after: tuple[str, ...] = ()
+    time_passes: bool = False
+    stats: bool = False
+    isolate_llvm: bool = False  # keep LLVM out of this process
+    progress: Callable[[int, int], None] | None = None
+    resolve: Callable[[], Pipeline] | None = None  # gives a worker the same pipeline
+
+    def with_llvm(self, function: Callable[[Argument], Answer]) -> Callable[[Argument], Answer]:
+        if not self.isolate_llvm:
+            return function
+        from pnacl_build.pipeline import workers
+
+        return partial(workers.call, function)
+
+
+class Job:
+    """`notes` are those that a stable result starts from."""
+
+    def __init__(self, pipeline: Pipeline, run: Run, notes: Notes) -> None:
+        self.pipeline = pipeline
+        self.run = run
+        self.notes = deepcopy(notes)
+        self.report = Report()
+        self._verify = run.with_llvm(llvm.verify)
+        has_module_pass = any(isinstance(each, ModulePass) for each in pipeline.passes)
+        self._stepwise = has_module_pass or run.verify_each or bool(run.print_after)
+
+    def lower_unread(self, text: str) -> str | None:
+        """Lower a large text without LLVM ever reading all of it at once; None if it must.
+
+        Ordinary IR keeps its metadata, whose numbers only a whole module can settle.
+        """
+        suitable = self.pipeline.stable and not self._stepwise and not self.run.isolate_llvm
+        if not suitable or len(text) < batches.SMALLEST_BATCH:
+            return None
+        outline = Outline(text)
+        if not outline.is_regular():
+            return None
+        declared = [GLOBAL.search(line) for line in outline.lines("@", "declare ")]
+        count = len(outline.functions) + sum(not ref or ref[0][:6] != "@llvm." for ref in declared)
+        try:
+            return self._lower(outline, None, count)
+        except batches.Irregular:
+            return None
+
+    def lower_printed(self, text: str) -> str:
+        """Lower text that LLVM has verified and printed."""
+        lowerer = self._checked(Lowerer(read_module(text), self.pipeline, self.report))
+        if not self._stepwise:
+            return self._lower(Outline(text), lowerer, None)
+        from pnacl_build.pipeline.stepwise import lower_stepwise
+
+        self.report.read = count_instructions(text)
+        verify = self._verify if self.run.verify_each else None
+        results = lower_stepwise(lowerer, self.run.print_after, verify)
+        return self._assembled(lowerer, results, results)
+
+    def _checked(self, lowerer: Lowerer) -> Lowerer:
+        if lowerer.module.layout.big_endian and self.pipeline.passes:
+            message = "this IR is big-endian, and lowering needs a little-endian target"
+            raise PNaClError(message).near("target ")
+        if self.pipeline.stable:
+            check_supported(lowerer.module)
+        return lowerer
+
+    def _lower(self, outline: Outline, lowerer: Lowerer | None, symbol_count: int | None) -> str:
+        """Either `lowerer` has read the whole text, or `symbol_count` is what parts must have."""
+        run, pipeline = self.run, self.pipeline
+
+        def reader_of(refs: list[str]) -> Lowerer:
+            if lowerer and (symbol_count is None or not refs):
+                return lowerer
+            assert symbol_count is not None
+            text = outline.text(set(refs))
+            return self._checked(batches.read_part(text, pipeline, self.report, symbol_count))
+
+        cache, results = None, {}
+        if run.cache and pipeline.fingerprint:
+            from pnacl_build.pipeline.cache import FunctionCache
+
+            lowerer = reader_of([])
+            cache = FunctionCache(run.cache, lowerer, outline)
+            results = cache.load()
+        self.report.reused = len(results)
+        if run.stats:
+            self.report.read = sum(map(count_instructions, outline.functions.values()))
+        sizes = {ref: len(text) for ref, text in outline.functions.items() if ref not in results}
+        own, *others = batches.partition(
+            sizes, run.jobs if run.resolve and pipeline.portable else 1
+        )
+        address_taken = lowerer.module.address_taken if lowerer else {}
+        jobs = []
+        try:
+            for refs in others:
+                from pnacl_build.pipeline import workers
+
+                arguments = (outline.text(set(refs)), refs, symbol_count, address_taken)
+                jobs.append(
+                    workers.submit(
+                        batches.lower_in_worker, run.resolve, pipeline.fingerprint, *arguments
+                    )
+                )
+            reader = reader_of(own)
+            fresh = batches.lower_batch(reader, own, run.progress)
+            if jobs and pipeline.stable:  # while the workers check theirs
+                texts = [result.text for result in fresh.values()]
+                check_stable(reader, texts, merged_additions(fresh.values()), self._verify)
+            unchecked = {} if jobs else fresh
+            for job in jobs:
+                lowered, report = job.result()
+                fresh = fresh | lowered
+                self.report.absorb(report)
+        finally:
+            for job in jobs:
+                job.cancel()
+        text = self._assembled(reader, results | fresh, unchecked)
+        if cache:
+            cache.save(fresh)
+        return text
+
+    def _assembled(
+        self, lowerer: Lowerer, results: Mapping[str, Lowered], unchecked: Mapping[str, Lowered]
+    ) -> str:
+        module = lowerer.module
+        bodies = {ref: result.text for ref, result in results.items()}
+        additions = merged_additions(results.values())
+        if self.pipeline.stable:
+            self.notes.triple = self.notes.triple or module.triple
+            head, functions = ModuleWriter(
+                lowerer.symbols, bodies, additions, self.notes
+            ).sections()
+            checked = {id(text) for ref, text in bodies.items() if ref not in unchecked}
+            rest = [text for text in functions if id(text) not in checked]
+            check_stable(lowerer, [head[len(self.notes.text()) :], *rest], {}, self._verify)
+            text = "".join([head, *functions])
+        else:
+            added = [addition.text for addition in additions.values()]
+            if self.pipeline.passes:
+                called = set(GLOBAL.findall("".join([*bodies.values(), *added])))
+                for ref in [s.ref for s in module.symbols.values() if not s.defined]:
+                    if ref.startswith("@llvm.") and ref not in called:
+                        del module.symbols[ref]
+            text = write_module(module, bodies, added)
+            verify_output(text, self._verify)
+        self.report.functions = len(results)
+        if self.run.stats:
+            self.report.written = count_instructions(text)
+        return readable(text)

@@ -1,0 +1,51 @@
+"""A module's text cut into its functions and the rest, so that they can be handled apart."""
+
+import re
+from collections.abc import Container
+
+from pnacl_build.ir.reader import top_level
+from pnacl_build.ir.text import GLOBAL
+
+_STUB = "\n  unreachable\n"
+# The top-level lines of a file that a compiler wrote.
+_REGULAR = re.compile(
+    r"[@!$]|declare |attributes #\d+ = \{[^{}]*\}$|target |source_filename |%[^\d\s]\S* = type [^=]*[}>e]$| *$"
+)
+
+
+class Outline:
+    def __init__(self, text: str) -> None:
+        self._entries = [
+            (line, found[0] if body and (found := GLOBAL.search(line)) else "", body)
+            for line, body in top_level(text)
+        ]
+        self.functions = {ref: line + body for line, ref, body in self._entries if ref}
+
+    def text(self, kept: Container[str] = ()) -> str:
+        """The module, with an empty body for each function that is not `kept`."""
+        return "\n".join(
+            [
+                f"{line}{body if ref in kept else _STUB}}}" if body else line
+                for line, ref, body in self._entries
+            ]
+        )
+
+    def lines(self, *starts: str) -> list[str]:
+        return [line for line, _, body in self._entries if line.startswith(starts) and not body]
+
+    def is_regular(self) -> bool:
+        """Whether text that LLVM has not printed is nonetheless laid out as if it had.
+
+        Numbered symbols would be renumbered, and block addresses need the bodies that they name.
+        """
+        for line, ref, body in self._entries:
+            if body:
+                if not (ref and line.endswith("{")) or "define " in body or "blockaddress" in body:
+                    return False
+            elif not _REGULAR.match(line) or (
+                line[:1] == "%" and line.count("{") != line.count("}")
+            ):
+                return False
+            if "blockaddress" in line or re.search(r"@\d", line):
+                return False
+        return True

@@ -1,0 +1,65 @@
+"""A bounded store of bytes that several builds can share. Any damage or failure is a miss."""
+
+import sqlite3
+import zlib
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
+from pathlib import Path
+
+MOST_BYTES = 256 << 20  # past this, the older half of the entries goes
+_KEYS_IN_A_QUERY = 500
+_EVICTION = "DELETE FROM entries WHERE rowid <= (SELECT (min(rowid) + max(rowid)) / 2 FROM entries)"
+
+
+class Store:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def get(self, keys: list[bytes]) -> dict[bytes, bytes]:
+        found: dict[bytes, bytes] = {}
+
+        def read(database: sqlite3.Connection) -> None:
+            for start in range(0, len(keys), _KEYS_IN_A_QUERY):
+                batch = keys[start : start + _KEYS_IN_A_QUERY]
+                query = f"SELECT * FROM entries WHERE key IN ({','.join('?' * len(batch))})"
+                for key, checksum, value in database.execute(query, batch):
+                    if type(key) is type(value) is bytes and checksum == _checksum(key, value):
+                        found[key] = value
+
+        self._transaction(read)
+        return found
+
+    def put(self, entries: Mapping[bytes, bytes]) -> None:
+        def write(database: sqlite3.Connection) -> None:
+            rows = ((key, _checksum(key, value), value) for key, value in entries.items())
+            database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)
+            while _used_bytes(database) > MOST_BYTES and database.execute(_EVICTION).rowcount:
+                pass
+
+        if entries:
+            self._transaction(write)
+
+    def _transaction(self, work: Callable[[sqlite3.Connection], None]) -> None:
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self._path, timeout=2)) as database, database:
+                database.execute("PRAGMA synchronous = OFF")  # checksums catch a torn write
+                database.execute("CREATE TABLE IF NOT EXISTS entries (key UNIQUE, checksum, value)")
+                work(database)
+        except (sqlite3.Error, OSError, UnicodeError) as error:
+            # Unless it is only busy, full or unwritable, the file is damaged: start afresh.
+            if not isinstance(error, OSError | sqlite3.OperationalError):
+                with suppress(OSError):
+                    self._path.unlink()
+
+
+def _used_bytes(database: sqlite3.Connection) -> int:
+    pages, free, size = (
+        database.execute(f"PRAGMA {name}").fetchone()[0]
+        for name in ("page_count", "freelist_count", "page_size")
+    )
+    return int((pages - free) * size)
+
+
+def _checksum(key: bytes, value: bytes) -> int:
+    return zlib.crc32(value, zlib.crc32(key))

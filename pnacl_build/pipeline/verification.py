@@ -1,0 +1,52 @@
+"""Nothing is written that LLVM or the checker would reject."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+from pnacl_build.abi import checker
+from pnacl_build.abi.module_writer import Addition
+from pnacl_build.abi.notes import HEADER
+from pnacl_build.errors import PNaClError
+from pnacl_build.ir.text import GLOBAL
+from pnacl_build.pipeline.blame import culprit
+from pnacl_build.pipeline.lowering import Lowerer
+
+Verifier = Callable[[str], None]
+
+
+class BadOutput(PNaClError):
+    """The input was valid, so a pass is at fault."""
+
+
+def verify_output(text: str, verify: Verifier) -> None:
+    try:
+        verify(text)
+    except PNaClError as error:
+        if not error.message.startswith("invalid IR"):
+            raise
+        raise BadOutput(error.message) from None
+
+
+def check_stable(
+    lowerer: Lowerer, texts: Iterable[str], additions: Mapping[str, Addition], verify: Verifier
+) -> None:
+    """Check part of a stable module. `additions` are those that the texts need and lack."""
+    pipeline, symbols = lowerer.pipeline, lowerer.module.symbols
+    text = "".join([*texts, *(addition.text for addition in additions.values())])
+    if not text:
+        return
+    types = checker.symbol_types(text)
+    elsewhere = (
+        set(GLOBAL.findall(text)) - types.keys() - {"@llvm.global_ctors", "@llvm.global_dtors"}
+    )
+    declarations = "".join(f"{ref} = external global i8\n" for ref in elsewhere & symbols.keys())
+    verify_output(("" if HEADER in text else HEADER) + text + declarations, verify)
+
+    def type_of(ref: str) -> str | None:
+        return types.get(ref) or (lowerer.symbols.type(symbols[ref]) if ref in symbols else None)
+
+    for found in checker.violations_in_part(
+        text, pipeline.int_bits, False, pipeline.rules, type_of
+    ):
+        if found.rule in pipeline.providers:
+            raise PNaClError(f"{culprit(pipeline, 'rule', found.rule)} is broken: {found.message}")
+        raise BadOutput(f"IR that is not stable: {found}")
