@@ -26,7 +26,7 @@ def simplify(
 ) -> str:
     """Lowers IR text or bitcode. `name` is for messages, and `cache` is a directory."""
     from pnacl_build.pipeline.driver import Run
-    from pnacl_build.pipeline.observing import lower_and_report
+    from pnacl_build.pipeline.job import lower_and_report
     from pnacl_build.pipeline.resolve import Resolution
 
     observing = take(OBSERVING, options)

@@ -37,7 +37,7 @@ def _simplify(arguments: Namespace) -> str:
 
     from pnacl_build.cli.progress import progress_line
     from pnacl_build.pipeline.driver import Run
-    from pnacl_build.pipeline.observing import lower_and_report
+    from pnacl_build.pipeline.job import lower_and_report
     from pnacl_build.pipeline.resolve import Resolution
 
     observing = take(OBSERVING, arguments.options)

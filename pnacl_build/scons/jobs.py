@@ -15,7 +15,7 @@ def simplify(
     target: str, source: str, pipeline: Callable[[], Pipeline], run: dict[str, Any]
 ) -> None:
     from pnacl_build.pipeline.driver import Run
-    from pnacl_build.pipeline.observing import lower_and_report
+    from pnacl_build.pipeline.job import lower_and_report
 
     text = lower_and_report(read_input(source), pipeline(), Run(name=source, **run))
     write_atomically(target, text.encode())
