@@ -1,4 +1,4 @@
-"""Finds where a text breaks the rules of the stable form. Whether it is valid IR is LLVM's to say."""
+"""Finds where a text breaks the rules of the stable form. LLVM says whether it is valid."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -127,7 +127,7 @@ def _pointer_faults(text: str, type_of: Callable[[str], str | None]) -> Iterator
             if cast_again and type:
                 position = text.find(f"* {ref} to ", start)
                 yield position, "pointers", "a pointer that is a cast cannot be cast again"
-            elif not f" {type or 'i8'}".endswith(tail):
+            elif not f" {type or 'i8'}".endswith(tail.replace("(", " ")):
                 position = text.find(f"{tail}* {ref}", start)
                 yield position, "pointer-types", f"{ref} points to {type or 'i8'}"
         for result, ref, arguments in set(_CALL.findall(text, start, end)):

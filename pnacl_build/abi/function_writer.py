@@ -174,7 +174,8 @@ class FunctionWriter(dict[Value, str]):
 
     def alloca(self, found: Instruction) -> str:
         type, align = found.detail
-        return f"  {self._raw_name(found)} = alloca {type}, {self.typed(found.operands)}, align {align}\n"
+        size = self.typed(found.operands)
+        return f"  {self._raw_name(found)} = alloca {type}, {size}, align {align}\n"
 
     def phi(self, found: Instruction) -> str:
         pairs = zip(found.operands, found.blocks, strict=True)

@@ -131,21 +131,63 @@ _START = r"^(?:%_ = )?"
 _DIAGNOSES = (
     ("header", r"^(?:target|source_filename|module asm)", "only the stable target may be stated"),
     ("metadata", r"!|^#dbg", "there is no metadata"),
-    ("attributes", r"#\d|^attributes|\b(?:noundef|nonnull|signext|zeroext|byval|sret|nounwind|\w+cc)\b", "there are no attributes or calling conventions"),
-    ("flags", r"\b(?:nsw|nuw|exact|disjoint|nneg|samesign|inbounds|fast|nnan|ninf|nsz|arcp|contract|afn|reassoc|\w*tail)\b", "instructions take no flags"),
+    (
+        "attributes",
+        r"#\d|^attributes|\b(?:noundef|nonnull|signext|zeroext|byval|sret|nounwind|\w+cc)\b",
+        "there are no attributes or calling conventions",
+    ),
+    (
+        "flags",
+        r"\b(?:nsw|nuw|exact|disjoint|nneg|samesign|inbounds"
+        r"|fast|nnan|ninf|nsz|arcp|contract|afn|reassoc|\w*tail)\b",
+        "instructions take no flags",
+    ),
     ("varargs", r"\.\.\.|\bva_arg\b", "variadic arguments go in a buffer"),
-    ("aggregates", _START + r"(?:load|store|phi|select|ret|call|define|declare|\w+value)\b.*(?:\{ |\[\d+ x )", "no value is a struct or an array"),
+    (
+        "aggregates",
+        _START + r"(?:load|store|phi|select|ret|call|define|declare|\w+value)\b.*(?:\{ |\[\d+ x )",
+        "no value is a struct or an array",
+    ),
     ("vectors", r"<\d+ x ", "no value is a vector"),
     ("float-types", r"\b(?:half|bfloat|\w*fp(?:80|128))\b", "floats are float or double"),
-    ("pointers", r"\bptr\b|\bgetelementptr\b|\bnull\b", "addresses are i32, and a pointer is spelled with its pointee"),
-    ("operands", _START + r"[a-z].*(?:\bpoison\b|\b(?:ptrtoint|inttoptr|bitcast|add|sub|trunc) \()", "an operand is a local, a literal or undef"),
-    ("memory", _START + r"(?:load|store|alloca|atomicrmw|cmpxchg|fence)\b", "accesses are plain and align 1 (or a float's size); alloca is of i8"),
-    ("booleans", _START + r"(?:add|sub|mul|\w*sh\w|\wdiv|\wrem|icmp \w+|switch) i1 ", "i1 takes no arithmetic, icmp or switch"),
+    (
+        "pointers",
+        r"\bptr\b|\bgetelementptr\b|\bnull\b",
+        "addresses are i32, and a pointer is spelled with its pointee",
+    ),
+    (
+        "operands",
+        _START + r"[a-z].*(?:\bpoison\b|\b(?:ptrtoint|inttoptr|bitcast|add|sub|trunc) \()",
+        "an operand is a local, a literal or undef",
+    ),
+    (
+        "memory",
+        _START + r"(?:load|store|alloca|atomicrmw|cmpxchg|fence)\b",
+        "accesses are plain and align 1 (or a float's size); alloca is of i8",
+    ),
+    (
+        "booleans",
+        _START + r"(?:add|sub|mul|\w*sh\w|\wdiv|\wrem|icmp \w+|switch) i1 ",
+        "i1 takes no arithmetic, icmp or switch",
+    ),
     ("names", r"^\d+:|^define.*%\d", "parameters and blocks have real names"),
-    ("linkage", r"^(?:@|de).*\b(?:private|weak\w*|linkonce\w*|common|appending|thread_local|hidden|dso_local|\w*unnamed_addr|section|comdat)\b", "this linkage or property is not allowed here"),
-    ("signatures", r"^de(?:fine|clare).*\bi(?:1|8|16)\b", "parameters and results are i32 or wider, float or double"),
-    ("globals", r"^[@$]|= type ", "a variable is bytes and i32 addresses; there are no aliases or named types"),
-)  # fmt: skip
+    (
+        "linkage",
+        r"^(?:@|de).*\b(?:private|weak\w*|linkonce\w*|common|appending|thread_local"
+        r"|hidden|dso_local|\w*unnamed_addr|section|comdat)\b",
+        "this linkage or property is not allowed here",
+    ),
+    (
+        "signatures",
+        r"^de(?:fine|clare).*\bi(?:1|8|16)\b",
+        "parameters and results are i32 or wider, float or double",
+    ),
+    (
+        "globals",
+        r"^[@$]|= type ",
+        "a variable is bytes and i32 addresses; there are no aliases or named types",
+    ),
+)
 
 
 def diagnose(line: str, int_bits: int) -> list[tuple[str, str]]:

@@ -90,7 +90,7 @@ def _two_words(b: Builder, x: Value, signed: bool) -> Value:
 
 
 def _taken_apart(b: Builder, x: Value, type: Type) -> Value:
-    """Put the significand at the top of an integer, and shift it down by what the exponent lacks."""
+    """Put the significand at the top of an integer, and shift it down as the exponent says."""
     form, bits = format_of(x.type), b.bits_of(x)
     work = integer(max(type.bits, bits.type.bits))
     field = b.piece(b.and_(bits, form.infinity), form.fraction_bits, I32)

@@ -62,7 +62,7 @@ def _in_class(b: Builder, call: Instruction) -> Value:
         *((bits, first, end) for first, end in classes),
     ]
     tests = [within(*span) for index, span in enumerate(ranges) if wanted >> index & 1]
-    return reduce(b.or_, tests, constant(I1, 0))
+    return reduce(b.or_, tests) if tests else constant(I1, 0)
 
 
 def _multiply_add(b: Builder, call: Instruction) -> Value:

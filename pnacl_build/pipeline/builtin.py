@@ -1,6 +1,6 @@
 """The built-in passes and profiles. Each constraint on the order comes with its reason."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -15,7 +15,7 @@ def _pass(
 ) -> FunctionPass:
     """`code` is imported when it first runs, so that a build with nothing to do loads none."""
     module, _, attribute = code.partition(":")
-    loaded = []
+    loaded: list[Callable[[Function], None]] = []
 
     def run(function: "Function") -> None:
         if not loaded:

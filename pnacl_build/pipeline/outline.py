@@ -9,7 +9,8 @@ from pnacl_build.ir.text import GLOBAL
 _STUB = "\n  unreachable\n"
 # The top-level lines of a file that a compiler wrote.
 _REGULAR = re.compile(
-    r"[@!$]|declare |attributes #\d+ = \{[^{}]*\}$|target |source_filename |%[^\d\s]\S* = type [^=]*[}>e]$| *$"
+    r"[@!$]|declare |attributes #\d+ = \{[^{}]*\}$|target |source_filename "
+    r"|%[^\d\s]\S* = type [^=]*[}>e]$| *$"
 )
 
 
