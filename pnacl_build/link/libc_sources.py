@@ -5,22 +5,18 @@ the member that defines it. A member named `*.ll` is plain text to be sliced; th
 """
 
 import json
-import os
 import re
-import subprocess
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from pnacl_build.errors import PNaClError
 from pnacl_build.ir.text import global_ref
 from pnacl_build.link.archive import pack, read_index, read_members
 from pnacl_build.link.slicing import Slicer
 from pnacl_build.link.toolchain import zig_command
+from pnacl_build.link.zig import build_with_zig, library_files
 from pnacl_build.pipeline.llvm import canonical
 
-_TARGET = ("-target", "wasm32-wasi")
-_EMPTY_OBJECT = b"\0asm\1\0\0\0\0\x09\x07linking\x02"
 # It defines `floor` as WebAssembly's instruction, which lowers to a call of `floor`.
 _CIRCULAR = "math-builtins.o"
 # Those of its functions that compiler-rt lacks. Adding and subtracting `limit`, above which every
@@ -74,28 +70,28 @@ class _Bundle:
 
 def build(language: str) -> bytes:
     """The libraries of "c", or those that "c++" adds to them."""
-    bundle = _Bundle()
-    with tempfile.TemporaryDirectory(prefix="pnacl-") as folder:
-        archives = _archives(language, Path(folder))
-        if language == "c":
-            _add_c(bundle, archives, Path(folder))
-        else:
-            bundle.add_archive(archives["libc++.a"])
-            bundle.add_archive(archives["libc++abi.a"])
+    files = map(Path, library_files("cc" if language == "c" else language, "-flto", "-s"))
+    archives, bundle = {file.name: file for file in files}, _Bundle()
+    if language == "c":
+        _add_c(bundle, archives)
+    else:
+        bundle.add_archive(archives["libc++.a"])
+        bundle.add_archive(archives["libc++abi.a"])
     return bundle.packed()
 
 
-def _add_c(bundle: _Bundle, archives: dict[str, Path], work: Path) -> None:
+def _add_c(bundle: _Bundle, archives: dict[str, Path]) -> None:
+    """In the order of search. Zig's own start file and compiler-rt are not bitcode."""
     sources = Path(zig_command()[0]).with_name("lib")
     start = sources / "libc" / "wasi" / "libc-bottom-half" / "crt" / "crt1-command.c"
-    _zig(work, "cc", *_TARGET, "-O2", "-g0", "-c", "-emit-llvm", str(start), "-o", "start.bc")
-    bundle.add("crt1-command.o", (work / "start.bc").read_bytes(), ["@_start"])
+    start_file = _bitcode("cc", str(start), "-O2", "-g0", "-c", "-emit-llvm", "-o", "out.bc")
+    bundle.add("crt1-command.o", start_file, ["@_start"])
     bundle.add_archive(archives["libc.a"])
     ((_, in_zig),) = read_members("libzigc.a", archives["libzigc.a"].read_bytes()).values()
     bundle.add_sliced("zigc.ll", in_zig)
-    options = ("-OReleaseFast", "-fstrip", "-fno-builtin", "-fno-emit-bin", "-femit-llvm-bc=rt.bc")
-    _zig(work, "build-obj", str(sources / "compiler_rt.zig"), *_TARGET, *options)
-    bundle.add_sliced("compiler_rt.ll", (work / "rt.bc").read_bytes())
+    options = ("-OReleaseFast", "-fstrip", "-fno-builtin", "-fno-emit-bin", "-femit-llvm-bc=out.bc")
+    routines = _bitcode("build-obj", str(sources / "compiler_rt.zig"), *options)
+    bundle.add_sliced("compiler_rt.ll", routines)
     maths = (
         'target triple = "wasm32-unknown-wasi"'
         + _MATHS.format(type="float", suffix="f", bits=32, limit=2**23)
@@ -104,26 +100,7 @@ def _add_c(bundle: _Bundle, archives: dict[str, Path], work: Path) -> None:
     bundle.add_sliced("rounding.ll", maths)
 
 
-def _archives(language: str, work: Path) -> dict[str, Path]:
-    """Links an empty program, and reads the libraries from the command that Zig shows."""
-    (work / "empty.o").write_bytes(_EMPTY_OBJECT)
-    driver = "cc" if language == "c" else language
-    log = _zig(work, driver, *_TARGET, "-O2", "-flto", "-s", "-v", "empty.o", "-o", "out")
-    command = re.search(r"^wasm-ld .* -o out (.*\.a)\s*$", log, re.MULTILINE)
-    if not command:
-        raise PNaClError(f"Zig did not say where its libraries are: {log.strip()[-500:]}")
-    files = [work / file for file in re.split(r"(?<=\.[oa]) ", command[1])]  # spaces are not quoted
-    return {file.name: file for file in files}
-
-
-def _zig(work: Path, *arguments: str) -> str:
-    try:
-        done = subprocess.run(
-            [*zig_command(), *arguments], cwd=work, stdin=subprocess.DEVNULL, capture_output=True
-        )
-    except OSError as error:
-        raise PNaClError(f"cannot run Zig: {error.strerror}") from None
-    log = os.fsdecode(done.stderr)
-    if done.returncode:
-        raise PNaClError(f"Zig could not build the WASI libraries: {log.strip()[-500:]}")
-    return log
+def _bitcode(*arguments: str) -> bytes:
+    with tempfile.TemporaryDirectory(prefix="pnacl-") as work:
+        build_with_zig([*arguments, "-target", "wasm32-wasi"], work)
+        return Path(work, "out.bc").read_bytes()

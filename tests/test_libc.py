@@ -1,0 +1,158 @@
+"""Closed programs: the C library lowered and linked in."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from linking import c, exported, functions, imported, ir, run, run_wasm, status, zig
+from wasm_programs import TRAP
+
+from pnacl_build.errors import PNaClError
+from pnacl_build.link import libc, store
+from pnacl_build.link.linker import link
+
+SMALL = """
+    #include <math.h>
+    #include <stdio.h>
+    #include <stdlib.h>
+    int main(int count, char **words) {
+        volatile double *cell = malloc(sizeof *cell);
+        *cell = sin(count);
+        printf("%lld %f\\n", 1LL << 40 | count, *cell);
+    }
+"""
+SYSTEM = ["wasi_snapshot_preview1.*", "llvm.wasm.memory.*"]
+PROGRAMS = {
+    "maths.c": """
+        #include <math.h>
+        #include <stdio.h>
+        volatile double values[] = {0.5, 1.5, 2.5, -0.5, -0.0, -3.7, 0.49999999999999994,
+                                    4503599627370495.5, 4503599627370497.0, 1e300, INFINITY};
+        int main(void) {
+            for (int i = 0; i < 11; i++) {
+                double x = values[i]; float y = x;
+                printf("%a %a %a %a %a ", floor(x), ceil(x), trunc(x), rint(x), nearbyint(x));
+                printf("%a %a %a %a\\n", round(x), rintf(y), floorf(y), copysign(2, x));
+                if (i < 9) printf("%a %a %La\\n", fmod(x, 0.3), fmodf(y, 0.3f), x / 3.0L);
+            }
+        }""",
+    "library.c": """
+        #include <errno.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        #include <string.h>
+        static int order(const void *a, const void *b) { return *(int *)a - *(int *)b; }
+        int main(void) {
+            int cells[] = {3, 1, 2};
+            qsort(cells, 3, sizeof *cells, order);
+            long long wide = strtoll("99999999999999999999", 0, 10);
+            printf("%d %lld %s %s\\n", cells[0], wide, strerror(errno), getenv("COLOUR"));
+            char *large = calloc(1, 3 << 20);
+            printf("%d %d ", large[2 << 20], malloc(-99) != 0);
+            printf("the last line is flushed");
+            return 3;
+        }""",
+    "strings.cpp": """
+        #include <cstdio>
+        #include <map>
+        #include <string>
+        struct Noisy { ~Noisy() { std::puts("destroyed"); } } noisy;
+        int main(int count, char **words) {
+            std::map<std::string, int> seen{{"one", 1}, {"a key too long to be stored inline", 2}};
+            seen[words[0]] += count;
+            for (auto &[key, value] : seen) std::printf("%s %d\\n", (key + "!").c_str(), value);
+        }""",
+}
+
+
+@pytest.mark.parametrize("int_bits", [32, 64])
+def test_a_closed_program_imports_only_system_calls(int_bits):
+    program = link([c(SMALL, "a.c", int_bits)], libc=True, allow_imports=SYSTEM)
+    assert exported(program) == {"@_start"}
+    assert all("wasi" in ref or "wasm.memory" in ref for ref in imported(program))
+    assert run(program) == (0, "1099511627777 0.841471\n")
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_a_closed_program_behaves_as_the_native_one(name):
+    program = link([c(PROGRAMS[name], name)], libc=True, allow_imports=SYSTEM)
+    assert run(program) == run_wasm(zig(name, PROGRAMS[name], "-O1"))
+
+
+def test_frem_needs_no_library_even_in_a_programs_own_fmod():
+    module = ir(
+        "define double @fmod(double %a, double %b) {\n%r = frem double %a, %b\nret double %r\n}"
+    )
+    program = link([module], libc=True, exports=["fmod"])
+    assert " frem " not in program
+    assert functions(program)("fmod", 7.5, 2.0) == 1.5
+
+
+def test_a_programs_definitions_replace_the_librarys_for_the_library_too():
+    module = c("""
+        #include <string.h>
+        static char pool[64]; char *(*volatile copy)(const char *) = strdup;
+        void *malloc(unsigned long size) { return pool; }
+        int main(void) { return copy("x") == pool ? 7 : 0; }""")
+    assert exported(link([module], libc=True)) == {"@_start"}
+    assert status(module, libc=True) == 7
+
+
+def test_an_absent_weak_symbol_is_null_and_calling_it_traps():
+    module = c("""
+        __attribute__((weak)) int f(void); __attribute__((weak)) extern char bytes[];
+        struct { int n; void *f, *past; } volatile cells = {2, f, bytes + 5};
+        __typeof__(cells) *volatile pointer = &cells;
+        int main(int count, char **words) {
+            return count > 1 ? f() : pointer->n + (long)pointer->f + (long)pointer->past + (long)f;
+        }""")
+    program = link([module], libc=True)
+    assert "extern_weak" not in program
+    assert (run(program)[0], run(program, "call")[0]) == (7, TRAP)
+
+
+def test_a_named_entry_point_flushes_the_streams():
+    module = c('#include <stdio.h>\nvoid _start(void) { printf("%d", 5); }')
+    assert run(link([module], libc=True)) == (0, "5")
+
+
+def test_a_refused_system_call_is_traced_to_the_program():
+    with pytest.raises(PNaClError, match=r"fd_write, needed by .* libc\(.* in a\.c"):
+        link([c(SMALL)], libc=True, allow_imports=[])
+
+
+def test_the_library_is_lowered_once(monkeypatch):
+    first = link([c(SMALL)], libc=True)
+    monkeypatch.setattr(libc, "lower", lambda *_: pytest.fail("lowered again"))
+    assert link([c(SMALL)], libc=True, notify=pytest.fail) == first
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "user_cache", lambda: tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize("damage", [b"", b"\0\0\0\0", b"other contents"])
+def test_a_damaged_entry_is_a_miss(cache, damage):
+    entries = store.Store("kind", "generation")
+    entries.get("key", lambda: b"first")
+    assert entries.get("key", lambda: b"second") == b"first"
+    (file,) = cache.glob("kind/*/*")
+    file.write_bytes(damage)
+    assert entries.get("key", lambda: b"third") == b"third"
+
+
+def test_the_cache_is_bounded_and_safe_under_racing_writers(cache):
+    def fetch(number):
+        expected = b"%d" % (number % 20) * 10000
+        return store.Store("kind", str(number % 20)).get("key", lambda: expected) == expected
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(fetch, range(200)))
+    store.Store("kind", "newest").get("key", bytes)
+    assert len(list(cache.glob("kind/*"))) <= 8
+
+
+def test_an_unwritable_cache_costs_only_time(cache):
+    (cache / "kind").write_text("a file where the folder should be")
+    assert store.Store("kind", "generation").get("key", lambda: b"made") == b"made"
