@@ -33,6 +33,11 @@ def execute(arguments: Namespace) -> int:
 
 
 def _simplify(arguments: Namespace) -> str:
+    from pnacl_build.pipeline import workers
+
+    name, data = _read(arguments.input)
+    workers.start_for(len(data), arguments.jobs)
+
     from pathlib import Path
 
     from pnacl_build.cli.progress import progress_line
@@ -42,7 +47,6 @@ def _simplify(arguments: Namespace) -> str:
 
     observing = take(OBSERVING, arguments.options)
     resolution = Resolution(Options.of(arguments.plugin, **arguments.options))
-    name, data = _read(arguments.input)
     with progress_line(name) as progress:
         run = Run(
             name=name,

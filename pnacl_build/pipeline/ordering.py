@@ -10,7 +10,7 @@ from pnacl_build.pipeline.options import names, unknown
 from pnacl_build.pipeline.records import STAGES, Pass
 
 # Passes sort before the ends of stages, so a pass runs in the earliest stage that it may.
-_PASS, _START, _END = range(3)
+_START, _PASS, _END = range(3)
 _Node = tuple[int, str]
 
 

@@ -25,7 +25,8 @@ sys.path[:] = sys.argv[2:]
 from pnacl_build.pipeline.worker_loop import serve
 serve(sys.argv[1].split())
 """
-_ENGINE = "pnacl_build.pipeline.llvm pnacl_build.pipeline.driver"
+_ENGINE = "llvmlite.binding pnacl_build.pipeline.resolve pnacl_build.pipeline.driver"
+_BYTES_WORTH_A_WORKER = 500_000
 _PIPE_BYTES = 4096  # a write of this size never waits for the reader
 _GRACE_SECONDS = 1
 
@@ -111,6 +112,11 @@ def start(count: int) -> None:
     """Has at least `count` idle workers loading the engine, and does not wait for them."""
     with _lock:
         _idle.extend(_Worker(_ENGINE) for _ in range(count - len(_idle)))
+
+
+def start_for(size: int, jobs: int) -> None:
+    """Starts the workers that an input of `size` bytes will need, while the caller loads too."""
+    start(min(jobs, size // _BYTES_WORTH_A_WORKER) - 1)
 
 
 def submit(function: Callable[..., Result], *arguments: object) -> Job[Result]:

@@ -14,10 +14,15 @@ if TYPE_CHECKING:
 def simplify(
     target: str, source: str, pipeline: Callable[[], Pipeline], run: dict[str, Any]
 ) -> None:
+    from pnacl_build.pipeline import workers
+
+    data = read_input(source)
+    workers.start_for(len(data), run["jobs"] if run["resolve"] else 1)
+
     from pnacl_build.pipeline.driver import Run
     from pnacl_build.pipeline.job import lower_and_report
 
-    text = lower_and_report(read_input(source), pipeline(), Run(name=source, **run))
+    text = lower_and_report(data, pipeline(), Run(name=source, **run))
     write_atomically(target, text.encode())
 
 
