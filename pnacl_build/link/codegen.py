@@ -13,7 +13,7 @@ from collections.abc import Iterable
 
 from pnacl_build.errors import PNaClError
 from pnacl_build.ir.text import NAME
-from pnacl_build.pipeline.llvm import parse
+from pnacl_build.pipeline.llvm import binding, parse
 
 TRIPLE = "wasm32-unknown-wasip1"
 HEADER = (
@@ -99,7 +99,7 @@ def _order(integer: str) -> str:
 
 
 def emit_object(text: str, features: Iterable[str]) -> bytes:
-    import llvmlite.binding as llvm
+    llvm = binding()
 
     module = parse(text)
     llvm.initialize_all_targets()

@@ -6,7 +6,6 @@ that traps. So it is only asked to build the libraries, and the linker is called
 
 import os
 import re
-import subprocess
 import tempfile
 import zlib
 from collections.abc import Callable, Sequence
@@ -16,7 +15,8 @@ from pathlib import Path
 from pnacl_build.errors import PNaClError
 from pnacl_build.files import write_atomically
 from pnacl_build.link.runner import one_line
-from pnacl_build.link.toolchain import require, user_cache, zig_command
+from pnacl_build.link.toolchain import require, user_cache
+from pnacl_build.link.zig import library_files, run_zig
 
 STACK_BYTES = 16 << 20  # as under `zig cc`
 
@@ -28,7 +28,6 @@ _LINK = (
     "--stack-first",  # an overflow then traps, and overwrites no data
     f"-zstack-size={STACK_BYTES}",
 )
-_EMPTY_OBJECT = b"\0asm\1\0\0\0" b"\0\x09\x07linking\x02"  # fmt: skip
 _MISMATCH = re.compile(
     r"signature mismatch: (.*)\n>>> defined as (.*?) in (.*)\n>>> defined as (.*?) in "
 )
@@ -51,7 +50,7 @@ def link_object(
         options = [f"--entry={entry}", *(f"--export={name}" for name in exported_data)]
         # The program comes first, so that its definitions win over the libraries'.
         inputs = ["program.o", *([start] if start_file else []), *archives]
-        done = _zig([*_LINK, *options, "-o", "program.wasm", *inputs], work)
+        done = run_zig([*_LINK, *options, "-o", "program.wasm", *inputs], work)
         if done.returncode:
             raise PNaClError(_explain(done.stderr.decode(errors="replace")))
         wasm = Path(work, "program.wasm").read_bytes()
@@ -71,33 +70,11 @@ def _libraries(cxx: bool, notify: Callable[[str], None]) -> list[str]:
             return files
     library = "C++" if cxx else "C"
     notify(f"building the WASI {library} library; only the first link does this (about 30 s)")
-    files = _build_libraries(driver)
+    files = library_files(driver)
     with suppress(OSError, PNaClError):  # without the record, the next link asks again
         record.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(record, os.fsencode("\0".join(files)))
     return files
-
-
-def _build_libraries(driver: str) -> list[str]:
-    """Links an empty program, and reads the files from the command that Zig shows."""
-    with tempfile.TemporaryDirectory(prefix="pnacl-") as work:
-        Path(work, "empty.o").write_bytes(_EMPTY_OBJECT)
-        done = _zig([driver, "--target=wasm32-wasi", "-O2", "-v", "empty.o", "-o", "out"], work)
-        log = os.fsdecode(done.stderr)
-        command = re.search(r"^wasm-ld .* -o out (.*\.a)\s*$", log, re.MULTILINE)
-        if done.returncode or not command:
-            raise PNaClError(f"Zig could not build the WASI libraries: {log.strip()[-500:]}")
-        files = re.split(r"(?<=\.[oa]) ", command[1])  # it does not quote spaces
-        return [os.path.abspath(os.path.join(work, file)) for file in files if file != "empty.o"]
-
-
-def _zig(arguments: list[str], folder: str) -> subprocess.CompletedProcess[bytes]:
-    try:
-        return subprocess.run(
-            [*zig_command(), *arguments], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True
-        )
-    except OSError as error:
-        raise PNaClError(f"cannot run Zig: {error.strerror}") from None
 
 
 def _explain(log: str) -> str:
