@@ -87,6 +87,10 @@ def test_a_refusal_is_a_message_and_leaves_no_output(project, command, line, mes
 
 def test_an_output_that_is_the_input_is_refused(project, command):
     assert "overwrite" in command("simplify a.ll -o ./a.ll", status=1).err
+    with (project.folder / "a.ll").open() as source:
+        line = (*COMMAND, "simplify", "-o", "a.ll")
+        with project.start(*line, stdin=source) as process:
+            assert "overwrite" in process.communicate()[1]
     assert project.read("a.ll") == adder()
 
 

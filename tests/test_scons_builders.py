@@ -2,7 +2,7 @@
 
 import shutil
 
-from projects import ENV, ROOT, WASM32, Project, adder
+from projects import ENV, ROOT, WASM32, Project, adder, marking, plugin
 from projects import project as project
 
 import pnacl_build
@@ -142,3 +142,41 @@ def test_the_default_compiler_adds_nothing_unasked(project):
     assert ["assert_fail" in plain, "!dbg" in plain] == [True, False]
     assert ["assert_fail" in debug, "!dbg" in debug, "ubsan" in debug] == [False, True, False]
     assert "@g(" in project.read("x.cpp.ll")
+
+
+def test_plugins_in_each_form_from_a_subdirectory(project):
+    names = ["top_file", "near_file", "near_name", "imported", "as_node", "added"]
+    for name in names:
+        folder = {"top_file": ".", "added": ".", "imported": "site_scons"}.get(name, "sub")
+        project.write(f"{folder}/{name}.py", plugin(marking(f'"{name}"'), name))
+    project.write(
+        "sub/SConscript",
+        "import imported\nImport('env')\nenv = env.Clone()\n"
+        "env.Append(PNACL_PLUGINS=['top_file.py', 'near_file.py', 'near_name', imported])\n"
+        "env.Append(PNACL_PLUGINS=[File('as_node.py')])\n"
+        "env.PNaClSimplify('out', '#a.ll')",
+    )
+    project.sconstruct(
+        ENV,
+        "env.PNaClPlugin('added.py')",
+        "SConscript('sub/SConscript', 'env', variant_dir='build', duplicate=False)",
+    )
+    project.scons("-C", "sub", "-D")
+    assert [
+        name for name in names if f"@mark_{name}(" in project.read("build/out.pnacl.ll")
+    ] == names
+
+
+def test_one_large_module_is_shared_among_the_jobs(project):
+    long_name = "x" * 190  # size is what counts, and long lines are the quickest to lower
+    functions = (adder(f"f{n}").removeprefix(WASM32) for n in range(900))
+    source = WASM32 + "".join(functions).replace("%x", f"%{long_name}").replace(
+        "%y", f"%y{long_name}"
+    )
+    project.write("a.ll", source)
+    project.write("who.py", plugin("open(f'{os.getpid()}.pid', 'w').close()"))
+    project.sconstruct(ENV, "env.PNaClSimplify('a.ll', PNACL_PLUGINS=['who.py'])")
+    project.scons("-j2")
+    assert len([*project.folder.glob("*.pid")]) == 2
+    project.command("simplify", "a.ll", "-j1", "--plugin", "who.py", "-o", "alone.ll")
+    assert project.read("alone.ll") == project.read("a.pnacl.ll")

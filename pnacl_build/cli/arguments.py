@@ -77,7 +77,9 @@ def parse(words: list[str]) -> Namespace:
             _add_options(parser.add_argument_group("options of plugins"), _plugin_options(words))
         except PNaClError as error:
             start.failure = error  # reported once the output is known, so that none is left
-            return parser.parse_known_intermixed_args(words, start)[0]
+            unread = parser.parse_known_intermixed_args(words, start)[1]
+            start.inputs = [*vars(start).get("inputs", ()), *unread]
+            return start
     arguments = parser.parse_intermixed_args(words, start)
     if name == "run":
         arguments.arguments += passed_on

@@ -16,12 +16,14 @@ from pnacl_build.pipeline.options import OBSERVING, Options, link_settings, take
 from pnacl_build.pipeline.worker_loop import tune_collector
 
 _WASM_MAGIC = b"\0asm"
-_STANDARD_OUTPUT = 1
+_STANDARD_INPUT, _STANDARD_OUTPUT = 0, 1
 
 
 def execute(arguments: Namespace) -> int:
     tune_collector()
     gc.enable()
+    if arguments.output and _same_file(arguments.output, _STANDARD_OUTPUT):
+        arguments.output = "-"  # /dev/stdout is written to, never replaced or removed
     with _no_stale_output(arguments):
         if arguments.failure:
             raise arguments.failure
@@ -139,9 +141,18 @@ def _inspect(arguments: Namespace) -> str:
 
 
 def _dump(arguments: Namespace) -> str:
+    from tempfile import TemporaryDirectory
+
     from pnacl_build.link.load import load, to_json
 
-    return to_json(load(arguments.input))
+    name, data = _read(arguments.input)
+    with TemporaryDirectory() as folder:  # `load` takes a path, which standard input lacks
+        write_atomically(copy := os.path.join(folder, "module.ll"), data)
+        try:
+            return to_json(load(copy))
+        except PNaClError as error:
+            error.file = name
+            raise
 
 
 _COMMANDS: dict[str, Callable[[Namespace], str | bytes | int]] = {
@@ -191,15 +202,22 @@ def _no_stale_output(arguments: Namespace) -> Iterator[None]:
     if output in (None, "-") or not os.path.isfile(output):
         yield
         return
-    inputs = [*vars(arguments).get("inputs", ()), vars(arguments).get("input", "-")]
-    inputs += vars(arguments).get("plugin", ())
+    given = vars(arguments)
+    inputs = [*given.get("inputs", ()), *given.get("plugin", ()), given.get("input", "")]
     with suppress(PNaClError):
         inputs += _libraries(arguments) if arguments.command == "link" else ()
-    if any(os.path.exists(path) and os.path.samefile(path, output) for path in inputs):
+    if any(_same_file(output, _STANDARD_INPUT if path == "-" else path) for path in inputs):
         raise PNaClError("the output would overwrite this input; choose another name", output)
     try:
         yield
     except BaseException:
         with suppress(OSError):
-            os.unlink(output)
+            os.unlink(os.path.realpath(output))
         raise
+
+
+def _same_file(path: str, other: str | int) -> bool:
+    try:
+        return os.path.samestat(os.stat(path), os.stat(other))
+    except OSError:
+        return False

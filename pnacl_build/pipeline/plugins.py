@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache, reduce
 from hashlib import sha256
 from importlib import import_module, invalidate_caches
@@ -18,8 +19,9 @@ from pnacl_build.pipeline.hooks import PROJECT
 from pnacl_build.pipeline.options import Options
 
 
-class Source(NamedTuple):
-    """How any process can load a plugin."""
+@dataclass(frozen=True, order=True)
+class Source:
+    """How any process can load a plugin. Not a tuple, which SCons would flatten."""
 
     name: str
     module: str  # a module's name, or the absolute path of a file

@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from SCons.Errors import UserError
+from SCons.Errors import StopError
 from SCons.Subst import Literal
 from SCons.Util import flatten
 
@@ -56,4 +56,4 @@ def _register_builders(env: Any) -> None:
                     )
                 env["BUILDERS"][name] = builder
     except PNaClError as error:
-        raise UserError(str(error)) from None
+        raise StopError(str(error)) from None
