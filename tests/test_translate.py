@@ -1,7 +1,7 @@
 """Programs go from source through the stable form, and behave as they do without it."""
 
 import pytest
-from wasm_programs import Source, execute, translated, zig
+from wasm_programs import WASM32, Source, execute, translated, zig
 
 import pnacl_build
 from pnacl_build.link.linker import link
@@ -72,7 +72,7 @@ def test_another_entry_point_runs_like_main(tmp_path):
 
 
 @both_limits
-def test_long_double_and_half(tmp_path, int_bits):
+def test_long_double(tmp_path, int_bits):
     text = r"""
     #include <math.h>
     #include <stdio.h>
@@ -80,12 +80,29 @@ def test_long_double_and_half(tmp_path, int_bits):
     int main(int argc, char **argv) {
         long double x = strtold(argv[1], 0), y = x * x / 3 - argc;
         printf("%a %lld %d %a\n", (double)y, (long long)(y * 1e9L), x < y, (double)fmodl(y, x));
-        volatile __fp16 half = (float)x;
-        half = half * 3 + 1;
-        printf("%f %a\n", (double)half, (double)(x - (double)x));
+        printf("%a\n", (double)(x - (double)x));
     }
     """
-    assert "38.03125" in Source(tmp_path, text).agreed("12.345", int_bits=int_bits).output
+    assert " 4879967" in Source(tmp_path, text).agreed("12.345", int_bits=int_bits).output
+
+
+def test_half_arithmetic(tmp_path):
+    text = """
+    define i32 @__main_argc_argv(i32 %argc, ptr %argv) {
+      %n = sitofp i32 %argc to half
+      %third = fdiv half %n, 3.0
+      %scaled = fmul half %third, 200.0
+      %wide = fpext half %scaled to double
+      %status = fptosi double %wide to i32
+      ret i32 %status
+    }
+    """
+    assert Source(tmp_path, WASM32 + text, name="half.ll").agreed().status == 66
+
+
+def test_half_as_storage(tmp_path):
+    text = "int main(int c, char **v) { volatile __fp16 h = 2050.f + c; return (int)h - 2000; }"
+    assert Source(tmp_path, text).agreed().status == 52
 
 
 @both_levels
