@@ -1,4 +1,4 @@
-"""The one exception that every interface reports as a message rather than a traceback."""
+"""What every interface reports as a message rather than a traceback."""
 
 import re
 from typing import Self
@@ -26,3 +26,7 @@ class PNaClError(Exception):
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line) if part is not None)
         return f"{place}: {self.message}" if place else self.message
+
+
+class BadOutput(PNaClError):
+    """The input was valid, so a pass is at fault."""

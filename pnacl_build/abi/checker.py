@@ -10,8 +10,8 @@ from pnacl_build.ir.text import plain
 
 _NAME = r"[^\s,()]+"
 _INTRINSIC = re.compile(rf"@llvm\.{_NAME}(?=\()")
-_FUNCTION = re.compile(rf"^de(?:fine|clare) (?:\w+ )?(\w+) (@{_NAME})\((.*)\)", re.MULTILINE)
-_VARIABLE = re.compile(r"^(@\S+) = (?:\w+ )+?(i32|\[\d+ x i8\]|<\{.*?\}>)", re.MULTILINE)
+_FUNCTION = re.compile(rf"\nde(?:fine|clare) (?:\w+ )?(\w+\*?) (@{_NAME})\((.*)\)")
+_VARIABLE = re.compile(r"\n(@\S+) = (?:\w+ )+?(i32|\[\d+ x i8\]|<\{.*?\}>)")
 _POINTER = re.compile(
     r"\n *(%\S+) = (?:inttoptr .*? to (.+)\*|bitcast .*? to (.+)\*|alloca|call i8\*)"
 )
@@ -86,6 +86,7 @@ def violations_in_part(
 
 
 def symbol_types(text: str) -> dict[str, str]:
+    text = "\n" + text
     types = dict(_VARIABLE.findall(text))
     for result, ref, parameters in _FUNCTION.findall(text):
         types[ref] = f"{result} ({re.sub(r' %[^,]+', '', parameters)})"

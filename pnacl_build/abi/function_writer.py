@@ -11,6 +11,7 @@ from itertools import count
 from pnacl_build.abi import form
 from pnacl_build.abi.form import spelled
 from pnacl_build.abi.symbol_writer import SymbolWriter, linkage
+from pnacl_build.errors import BadOutput
 from pnacl_build.ir.constants import Undefined, Zero, constant
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.symbols import Symbol
@@ -104,7 +105,7 @@ class FunctionWriter(dict[Value, str]):
         elif value.op in _MAYBE_COPIES:
             text = self._name(value)
         elif value.op:
-            raise self.function.refuse("an instruction was removed while it was still in use")
+            raise BadOutput("invalid IR: an instruction was removed while it was still in use")
         else:
             text = value.ref
         self[value] = text
@@ -159,7 +160,7 @@ class FunctionWriter(dict[Value, str]):
     def place(self, found: Instruction, type: str) -> str:
         align = form.ALIGNMENTS.get(type, 1)
         if found.detail.volatile or found.detail.ordering:
-            raise self.function.refuse("a volatile or atomic access was not lowered", found)
+            raise BadOutput("IR that is not stable: a volatile or atomic access")
         pointer = self.pointer(found.operands[-1], type)
         return f"{type}* {pointer}, align {align if found.detail.align >= align else 1}\n"
 
@@ -209,7 +210,7 @@ class FunctionWriter(dict[Value, str]):
         ref = _RENAMED.get(found.op) or found.detail.intrinsic
         declared = form.intrinsics(self.function.module.goal.int_bits).get(ref)
         if declared is None:
-            raise self.function.refuse(f"{ref} has no stable form", found)
+            raise BadOutput(f"IR that is not stable: a call of {ref}")
         self.intrinsics.add(ref)
         operands = list(found.operands)
         if found.op.startswith("llvm.mem"):

@@ -14,7 +14,7 @@ _UNPRINTABLE = {code: f"\\{code:02X}" for code in (*range(32), *range(127, 256))
 _HIDDEN = _UNPRINTABLE | {ord(mark): f"\\{ord(mark):02X}" for mark in _PUNCTUATION}
 _QUOTED = _UNPRINTABLE | {ord('"'): "\\22", ord("\\"): "\\5C"}
 _SHOWN = {_HIDDEN[ord(mark)]: mark for mark in _PUNCTUATION}
-_STRING_OR_COMMENT = re.compile(r'[";](?:(?<=")[^"]*"|(?<=;)[^\n\r]*)')
+_COMMENT = re.compile(r";[^\n\r]*")
 _ESCAPE = re.compile(r"\\(?:\\|[0-9A-Fa-f]{2})")
 _HIDDEN_MARK = re.compile(rf"\\(?:\\|{'|'.join(escape[1:] for escape in _SHOWN)})")
 _BARE_NAME = re.compile(r"[-A-Za-z$._][-\w$.]*", re.ASCII)
@@ -22,9 +22,20 @@ _BARE_NAME = re.compile(r"[-A-Za-z$._][-\w$.]*", re.ASCII)
 
 def plain(text: str) -> str:
     """The plain form of `text`, in which each character stands for one byte."""
-    return _STRING_OR_COMMENT.sub(
-        lambda found: found[0].translate(_HIDDEN) if found[0][0] == '"' else "", text
-    )
+    pieces, done, searched = [], 0, 0
+    while (opening := text.find('"', searched)) >= 0:
+        comment = _COMMENT.match(text, max(text.rfind(";", searched, opening), searched))
+        if comment and comment.end() > opening:
+            searched = comment.end()
+        elif searched := text.find('"', opening + 1) + 1:
+            pieces += (
+                _COMMENT.sub("", text[done:opening]),
+                text[opening:searched].translate(_HIDDEN),
+            )
+            done = searched
+        else:
+            break
+    return "".join([*pieces, _COMMENT.sub("", text[done:])])
 
 
 def readable(text: str) -> str:

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
-from pnacl_build.errors import PNaClError
+from pnacl_build.errors import BadOutput, PNaClError
 from pnacl_build.ir.function import Refusal
 from pnacl_build.ir.module import Module
 from pnacl_build.ir.requests import NameTaken
@@ -25,6 +25,8 @@ Result = TypeVar("Result")
 def in_function(module: Module, symbol: Symbol) -> Iterator[None]:
     try:
         yield
+    except BadOutput:
+        raise
     except PNaClError as error:
         located = PNaClError(f"in {readable(symbol.ref)}: {error.message}")
         located.landmarks = error.landmarks

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pnacl_build.abi.checker import Violation, violations
 from pnacl_build.abi.notes import Notes, read_notes
-from pnacl_build.errors import PNaClError
+from pnacl_build.errors import BadOutput, PNaClError
 from pnacl_build.ir.requests import NameTaken
 from pnacl_build.ir.text import GLOBAL, suffixed
 from pnacl_build.pipeline import llvm, upgrade
@@ -19,7 +19,6 @@ from pnacl_build.pipeline.module_job import Job, Run
 from pnacl_build.pipeline.records import Pipeline, Rule
 from pnacl_build.pipeline.report import Report
 from pnacl_build.pipeline.source import decoded, locate, read_source
-from pnacl_build.pipeline.verification import BadOutput
 
 __all__ = ["Result", "Run", "check", "lower"]
 

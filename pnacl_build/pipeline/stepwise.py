@@ -3,7 +3,7 @@
 from collections.abc import Container
 from time import perf_counter
 
-from pnacl_build.errors import PNaClError
+from pnacl_build.errors import BadOutput, PNaClError
 from pnacl_build.ir.module import Module
 from pnacl_build.ir.symbols import FunctionSymbol, Helper
 from pnacl_build.ir.text import readable
@@ -11,7 +11,7 @@ from pnacl_build.ir.writer import write_module, write_symbol
 from pnacl_build.pipeline.blame import culprit, in_plugin
 from pnacl_build.pipeline.lowering import Lowered, Lowerer
 from pnacl_build.pipeline.records import ModulePass
-from pnacl_build.pipeline.verification import BadOutput, Verifier, verify_output
+from pnacl_build.pipeline.verification import Verifier, verify_output
 
 
 def lower_stepwise(

@@ -43,7 +43,8 @@ class Store:
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with closing(sqlite3.connect(self._path, timeout=2)) as database, database:
-                database.execute("PRAGMA synchronous = OFF")  # checksums catch a torn write
+                # Checksums catch a torn write, so none needs to wait for the disk.
+                database.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")
                 database.execute("CREATE TABLE IF NOT EXISTS entries (key UNIQUE, checksum, value)")
                 work(database)
         except (sqlite3.Error, OSError, UnicodeError) as error:

@@ -2,19 +2,15 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
-from pnacl_build.abi import checker
+from pnacl_build.abi import checker, form
 from pnacl_build.abi.module_writer import Addition
 from pnacl_build.abi.notes import HEADER
-from pnacl_build.errors import PNaClError
+from pnacl_build.errors import BadOutput, PNaClError
 from pnacl_build.ir.text import GLOBAL
 from pnacl_build.pipeline.blame import culprit
 from pnacl_build.pipeline.lowering import Lowerer
 
 Verifier = Callable[[str], None]
-
-
-class BadOutput(PNaClError):
-    """The input was valid, so a pass is at fault."""
 
 
 def verify_output(text: str, verify: Verifier) -> None:
@@ -35,9 +31,7 @@ def check_stable(
     if not text:
         return
     types = checker.symbol_types(text)
-    elsewhere = (
-        set(GLOBAL.findall(text)) - types.keys() - {"@llvm.global_ctors", "@llvm.global_dtors"}
-    )
+    elsewhere = set(GLOBAL.findall(text)).difference(types, form.STRUCTORS)
     declarations = "".join(f"{ref} = external global i8\n" for ref in elsewhere & symbols.keys())
     verify_output(("" if HEADER in text else HEADER) + text + declarations, verify)
 
