@@ -1,17 +1,24 @@
 """Symbol resolution, signatures, and what the linker refuses."""
 
 import itertools
+import random
+import re
 import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from linking import c, exported, functions, imported, ir, run, status, symbols
 from wasm_programs import TRAP
 
+from pnacl_build.abi.checker import violations
 from pnacl_build.errors import PNaClError
+from pnacl_build.link import linker
 from pnacl_build.link.archive import make_archive
 from pnacl_build.link.linker import link
 
+ROUNDS = 400
 CALLS_F = "declare i32 @f()\ndefine i32 @main() {\n  %r = call i32 @f()\n  ret i32 %r\n}\n"
 
 
@@ -266,3 +273,57 @@ def damaged(old, new):
 def test_refusals(modules, options, message):
     with pytest.raises(PNaClError, match=message):
         link(modules(), **options)
+
+
+def test_a_large_program_is_verified_in_a_worker(monkeypatch):
+    monkeypatch.setattr(linker, "_WORTH_A_WORKER", 0)
+    assert link([ir(CALLS_F)], jobs=2) == link([ir(CALLS_F)])
+    with pytest.raises(PNaClError, match=r"b.ll:\d+: not a stable module"):
+        link([damaged(b"ret i32 %r", b"ret i32 %undefined")], jobs=2)
+
+
+def test_a_damaged_module_is_refused_or_links_to_a_stable_program():
+    modules = [
+        c(
+            """
+            int f(); extern int cells[]; _Thread_local int *own = cells + 1; volatile int n;
+            __attribute__((weak)) int g(void) { return 1; } int h(void) __attribute__((alias("g")));
+            __attribute__((constructor, used)) static void first(void) { n = *own; }
+            __attribute__((destructor, export_name("last"))) void last(void) { n = h(); }
+            int main(void) { return f(1, 2LL); }""",
+            flags=("-O1", "-std=gnu11"),
+        ),
+        c("int cells[2] = {1, 2}; int f(long long a) { return a; }"),
+    ]
+    generator, refused = random.Random(1), 0
+    for _ in range(ROUNDS):
+        words = [re.findall(rb"[^\s(),]+|[\s\S]", data) for _, data in modules]
+        victim = generator.choice(words)
+        places = [index for index, word in enumerate(victim) if word != b" "]
+        victim[generator.choice(places)] = generator.choice([b"", b"\xff", *victim])
+        try:
+            program = link(
+                [("a.ll", b"".join(each)) for each in words],
+                single_threaded=generator.random() < 0.5,
+            )
+        except PNaClError:
+            refused += 1
+        else:
+            assert not violations(program, program=True)
+    assert refused > ROUNDS // 2
+
+
+def test_the_manuals_examples(tmp_path):
+    manual = (Path(__file__).parents[1] / "docs" / "linking.md").read_text(encoding="utf-8")
+    command, refusal = re.findall(r"```\w+\n(.*?)\n```", manual, re.DOTALL)
+    main = c("void report(void); int main(void) { report(); }")[1]
+    log = c('int puts(const char *); void report(void) { puts("done"); }')[1]
+    with pytest.raises(PNaClError) as error:
+        link([("main.pnacl.ll", main), ("log.pnacl.ll", log)], allow_imports=["exit"])
+    assert str(error.value) == refusal
+    (tmp_path / "a.pnacl.ll").write_bytes(main)
+    (tmp_path / "b.pnacl.ll").write_bytes(ir("")[1])
+    (tmp_path / "libutil.a").write_bytes(make_archive([("log.pnacl.ll", log)]))
+    arguments = [sys.executable, "-m", "pnacl_build", *command.split()[1:]]
+    subprocess.run(arguments, cwd=tmp_path, check=True)
+    assert run((tmp_path / "app.pnacl.ll").read_text()) == (0, "done\n")

@@ -167,3 +167,17 @@ def test_single_threaded_volatile_accesses_happen_once_each_and_in_order():
     assert re.findall(r"store i32 \d|load", body) == [
         *("store i32 1", "store i32 2", "load", "load", "store i32 3")
     ]
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "int atexit(void (*)(void)); void _start(void) { atexit(nothing); }",
+        "int atexit(void (*handler)(void)) { return 0; } int main(void) { return 0; }",
+    ],
+)
+def test_destructors_do_not_rely_on_exit_handlers_that_would_never_run(rest):
+    destructor = """
+        void _Exit(int); void nothing(void) {}
+        __attribute__((destructor)) static void last(void) { _Exit(9); }"""
+    assert status(c(destructor + rest)) == 9

@@ -35,8 +35,8 @@ class Runtime:
         self._slicers: dict[int, Slicer] = {}
 
     def member(self, ref: str) -> StableFile | None:
-        if ref.startswith("@llvm.") or (self._language == "c++" and not _CXX.match(ref)):
-            return None
+        if self._language == "c++" and not (self._modules or _CXX.match(ref)):
+            return None  # a C program's imports are no reason to build libc++
         number = self._index.get(_REMAINDERS.get(ref, ref))
         if number is None:
             return None
@@ -50,10 +50,6 @@ class Runtime:
             )
             self._modules[key] = read_module(name, text)
         return self._modules[key]
-
-    def lower_thunk(self, source: str) -> bytes:
-        """Cached too, because the C library calls some of its own functions unprototyped."""
-        return self._lowered.get(source, lambda: lower("thunk", source.encode(), self._int_bits))
 
     def _lower(self, name: str, number: int, only: str | None) -> bytes:
         file, source = self._members[number]

@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
+from pnacl_build.abi.checker import violations
 from pnacl_build.abi.notes import Notes
 from pnacl_build.errors import PNaClError
 from pnacl_build.ir.text import NAME, global_ref
@@ -17,7 +18,9 @@ from pnacl_build.link.roots import RootFinder, Roots
 from pnacl_build.link.symbols import StableFile, Symbol, read_module
 from pnacl_build.link.table import Library, SymbolTable, is_wasm32
 from pnacl_build.link.thunks import Thunks
+from pnacl_build.pipeline import llvm
 
+_WORTH_A_WORKER = 3_000_000  # bytes of output; LLVM verifies less before a worker has started
 _LABEL = re.compile(rf"\s*{NAME}: *\n", re.ASCII)
 
 
@@ -39,11 +42,13 @@ def link(
         raise PNaClError("there is nothing to link; give at least one module beside the libraries")
     parsed = [read_module(*file) for file in inputs]
     archives = [*(file for file in modules if file[1].startswith(MAGIC)), *libraries]
-    table, runtime, thunks = _closed(parsed[0], notify) if libc else _open(parsed[0])
+    table, runtime = _closed(parsed[0], notify) if libc else (SymbolTable(), ())
     for module in parsed:
         table.add(module)
     finder = RootFinder(table, [Archive(*file) for file in archives], runtime)
     roots = finder.find(global_ref(entry) if entry else None, [*map(global_ref, exports)])
+    int_bits = parsed[0].notes.int_bits
+    thunks = Thunks(table, lambda source: lower("thunk", source.encode(), int_bits))
     reach = Reach(table, thunks, roots.bindings)
     merger = Merger(table, reach, roots.exports)
     program = merger.program(_notes(parsed, roots, merger.names), thunks.imported_callees)
@@ -54,17 +59,15 @@ def link(
         threads.make_single_threaded(program)
     else:
         threads.lay_out_thread_locals(program)
-    return _checked(program.text(), inputs, jobs)
-
-
-def _open(first: StableFile) -> tuple[SymbolTable, Sequence[Library], Thunks]:
-    table, int_bits = SymbolTable(), first.notes.int_bits
-    return table, [], Thunks(table, lambda source: lower("thunk", source.encode(), int_bits))
+    text = program.text()
+    _require_stable(text, inputs, jobs > 1 and len(text) > _WORTH_A_WORKER)
+    return text
 
 
 def _closed(
     first: StableFile, notify: Callable[[str], None]
-) -> tuple[SymbolTable, Sequence[Library], Thunks]:
+) -> tuple[SymbolTable, Sequence[Library]]:
+    """A table for a closed program, and the libraries that close it."""
     from pnacl_build.link.libc import Runtime, call_for_remainders
 
     if not is_wasm32(first.notes.triple):
@@ -74,9 +77,8 @@ def _closed(
             "without --libc (PNACL_LIBC)",
             first.name,
         )
-    table = SymbolTable(call_for_remainders)
     runtime = [Runtime(language, first.notes.int_bits, notify) for language in ("c", "c++")]
-    return table, runtime, Thunks(table, runtime[0].lower_thunk)
+    return SymbolTable(call_for_remainders), runtime
 
 
 def _notes(modules: Sequence[StableFile], roots: Roots, names: Mapping[Symbol, str]) -> Notes:
@@ -103,16 +105,40 @@ def _construct_first(program: StableFile, roots: Roots, names: Mapping[Symbol, s
             function.body = body[:start] + call + body[start:]
 
 
-def _checked(text: str, inputs: Sequence[tuple[str, bytes]], jobs: int) -> str:
+def _require_stable(text: str, inputs: Sequence[tuple[str, bytes]], parallel: bool) -> None:
     """Only the outline of each input has been read, so a fault here is traced back to one."""
-    from pnacl_build.pipeline.driver import check
+    try:
+        _verify(text, parallel)
+    except PNaClError as error:
+        from pnacl_build.pipeline.driver import check
 
-    if not (found := check(text.encode("latin-1"), program=True)):
-        return text
-    for name, data in inputs:
-        for violation in check(data):
-            raise PNaClError(f"not a stable module: {violation.message}", name, violation.line)
-    raise PNaClError(
-        f"the linked program is not stable: {found[0].message}; check the libraries' members with "
-        "`pnacl-build check`"
-    )
+        for name, data in inputs:
+            try:
+                for violation in check(data):
+                    raise PNaClError(violation.message, line=violation.line)
+            except PNaClError as fault:
+                raise PNaClError(
+                    f"not a stable module: {fault.message}", name, fault.line
+                ) from None
+        raise PNaClError(
+            f"the linked program is not stable: {error.message}; check the libraries' members "
+            "with `pnacl-build check`"
+        ) from None
+
+
+def _verify(text: str, parallel: bool) -> None:
+    job = None
+    if parallel:
+        from pnacl_build.pipeline import workers
+
+        job = workers.submit(llvm.verify, text)
+    try:
+        for violation in violations(text, program=True):
+            raise PNaClError(violation.message)
+        if job:
+            job.result()
+        else:
+            llvm.verify(text)
+    finally:
+        if job:
+            job.cancel()

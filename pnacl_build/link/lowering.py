@@ -8,9 +8,9 @@ if TYPE_CHECKING:
 
 
 def lower(name: str, source: bytes, int_bits: int) -> bytes:
-    from pnacl_build.pipeline import driver
+    from pnacl_build.pipeline.driver import Run, lower
 
-    return driver.lower(source, _pipeline(int_bits), driver.Run(name=name)).text.encode()
+    return lower(source, _pipeline(int_bits), Run(name=name)).text.encode()
 
 
 @cache

@@ -133,8 +133,8 @@ class Merger:
         address = ADDRESS.search(line)
         if address is None:
             raise PNaClError(
-                f"{readable(use[1])} is used other than by `call` or `ptrtoint`; pass this module "
-                "through `pnacl-build simplify` again",
+                f"{readable(use[1])} is used other than by `call` or `ptrtoint`; was the file edited? "
+                "Lower its source again",
                 module.name,
             )
         if target.symbol is None:

@@ -114,8 +114,11 @@ class RootFinder:
         if not self._startup.structors("dtors"):
             return None
         if self._closed:
-            self._pull("@atexit")
-        return next(filter(self._table.knows, _EXIT_HANDLERS), None)
+            self._pull("@__cxa_atexit")
+            return "@__cxa_atexit"
+        if self._roots.entry not in ("@main", None):
+            return None  # only after `main` does the host run its exit handlers
+        return next((ref for ref in _EXIT_HANDLERS if ref in self._table.undefined()), None)
 
     def _finish(self, atexit: str | None) -> Binding | None:
         """What must be called after the entry point."""

@@ -15,7 +15,9 @@ CALL_DTORS = "@__wasm_call_dtors"  # libc's: runs exit handlers and flushes stre
 GET_ENVIRON = "@__wasilibc_get_environ"
 
 _STRUCTOR = re.compile(rf"\{{ i32 (-?\d+), [^@]*({REF}), i8\* null \}}", re.ASCII)
-_MAIN = re.compile(r"(?:void|i8|i16|i32|ptr)\b[^(]*\((?:(?:i32|ptr)[\w ]*(?:, )?){0,3}\)")
+_MAIN = re.compile(
+    r"(?:\w+ext )?(?:void|i8|i16|i32|ptr)\b[^(]*\((?:(?:i32|ptr)[\w ]*(?:, )?){0,3}\)"
+)
 _ONCE = """\
 entry:
   %flag = ptrtoint [1 x i8]* {flag} to i32

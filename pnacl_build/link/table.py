@@ -104,11 +104,12 @@ class SymbolTable:
     def resolve(self, module: StableFile, ref: str) -> Binding:
         """What `ref` means where `module` uses it."""
         alias = module.notes.aliases.get(ref)
-        if alias and alias.linkage != "call":
+        if alias and alias.linkage != "call" and ref in self.definitions:
             return self.lookup(ref)
         ref = alias.target if alias else ref
         own = own_binding(module, ref)
-        return own if module.symbols[ref].linkage == "internal" else self.lookup(ref)
+        shared = module.symbols[ref].linkage != "internal" and self.knows(ref)
+        return self.lookup(ref) if shared else own
 
     def only_weakly_needed(self, ref: str) -> bool:
         return all(
@@ -170,7 +171,8 @@ def _detail(declaration: Binding) -> tuple[int, ...]:
 def _larger(first: Binding, second: Binding) -> Binding:
     """Common variables merge into the largest, with the strictest alignment."""
     one, other = first.symbol, second.symbol
-    assert isinstance(one, Variable) and isinstance(other, Variable)
+    if not (isinstance(one, Variable) and isinstance(other, Variable)):
+        return first
     one.align = other.align = max(one.align or 1, other.align or 1)
     return second if other.size > one.size else first
 

@@ -14,7 +14,7 @@ from pnacl_build.abi.notes import Notes
 from pnacl_build.errors import PNaClError
 from pnacl_build.ir.text import quote, readable, suffixed
 from pnacl_build.link.symbols import Function, StableFile, Symbol, read_module
-from pnacl_build.link.table import Binding, SymbolTable
+from pnacl_build.link.table import Binding, SymbolTable, own_binding
 
 if TYPE_CHECKING:
     from pnacl_build.ir.signature import Signature
@@ -33,7 +33,7 @@ class Thunks:
 
     def callee(self, module: StableFile, ref: str, target: Binding) -> Binding:
         """What to call where `module` calls `ref`, which resolves to `target`."""
-        expected, actual = module.symbols[ref], target.symbol
+        expected, actual = own_binding(module, ref).symbol, target.symbol
         if actual is expected:
             return target
         if not isinstance(expected, Function) or not isinstance(actual, Function | None):
@@ -42,10 +42,20 @@ class Thunks:
                 f"{target.file.name}; rename one of them"
             )
         native = module.notes.native.get(ref, expected.type)
-        if actual and expected.type == actual.type and _agree(native, target.native or actual.type):
-            return target
-        if (actual, native) not in self._made:
-            self._made[actual, native] = self._make(module, expected, native, target)
+        try:
+            if (
+                actual
+                and expected.type == actual.type
+                and _agree(native, target.native or actual.type)
+            ):
+                return target
+            if (actual, native) not in self._made:
+                self._made[actual, native] = self._make(module, expected, native, target)
+        except (LookupError, ValueError):  # signatures are read as LLVM prints them, unchecked
+            raise PNaClError(
+                f"the link comment that gives the signature of {readable(ref)} is damaged in "
+                f"{module.name} or {target.file.name}; lower their sources again"
+            ) from None
         return self._made[actual, native]
 
     def _make(
@@ -87,12 +97,13 @@ class Thunks:
 
 def _agree(expected: str, actual: str) -> bool:
     """Whether two native signatures that lower to one type also mean the same by it."""
+    if expected == actual:
+        return True
     one, other = _shape(expected), _shape(actual)
     if one[0] == "void" != other[0]:
         one, other = other, one
     # A compiler may itself pass the hidden pointer through which lowering returns a result.
-    opening = one.index("(") + 1
-    spelled_out = ["void", "(", "i32", *one[opening:]]
+    spelled_out = ["void", "(", "i32", *one[one.index("(") + 1 :]]
     return other == one or (other[0] == "void" != one[0] and other == spelled_out)
 
 
