@@ -133,8 +133,8 @@ class Merger:
         address = ADDRESS.search(line)
         if address is None:
             raise PNaClError(
-                f"{readable(use[1])} is used other than by `call` or `ptrtoint`; was the file edited? "
-                "Lower its source again",
+                f"{readable(use[1])} is used other than by `call` or `ptrtoint`, which lowering "
+                "never writes; lower the source again",
                 module.name,
             )
         if target.symbol is None:
