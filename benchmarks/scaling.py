@@ -29,7 +29,8 @@ def _globals(count: int) -> str:
 
 def _nesting(depth: int) -> str:
     type = "{ i64, " * depth + "i8" + " }" * depth
-    copy = f"(ptr %p, ptr %q) {{\n  %v = load {type}, ptr %p\n  store {type} %v, ptr %q\n  ret void\n}}\n"
+    body = f"  %v = load {type}, ptr %p\n  store {type} %v, ptr %q\n  ret void\n"
+    copy = f"(ptr %p, ptr %q) {{\n{body}}}\n"
     return "".join(f"define void @f{index}{copy}" for index in range(100))
 
 

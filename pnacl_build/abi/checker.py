@@ -17,7 +17,7 @@ _POINTER = re.compile(
 )
 # The three characters before the star tell the scalar types apart, and are quick to find.
 _POINTER_USE = re.compile(rf"\* (?<=(...)\* )(%{_NAME})( to )?")
-_SYMBOL_USE = re.compile(rf"\* (@{_NAME})")
+_SYMBOL_USE = re.compile(rf"\* ((?!@llvm\.)@{_NAME})")
 _CALL = re.compile(rf"call (\w+) ((?!@llvm\.)[@%]{_NAME})\((.*)\)")
 _VALUES = re.compile(r"(?<!,) [^,]+")
 

@@ -97,6 +97,7 @@ class FunctionCache:
             shared += [*outline.lines("@", "declare ", "attributes ", "%")]
             shared += [text.partition("\n")[0] for text in outline.functions.values()]
         scope = _digest(*(re.sub(r"!\d+", "!", text) for text in shared)).hex()
+        self._written = "@" if pipeline.stable else "@!#"  # the references that output can hold
         self._keys: dict[str, bytes] = {}
         self._references: dict[str, list[str]] = {}
         for ref, text in outline.functions.items():
@@ -130,7 +131,7 @@ class FunctionCache:
         if any(self._meanings[name] != meaning for name, meaning in consulted.items()):
             return None
         pairs = zip(references, self._references[ref], strict=True)
-        renamed = {old: new for old, new in pairs if old != new and old in text}
+        renamed = {old: new for old, new in pairs if old != new and old[0] in self._written}
         if renamed:
             text = _REFERENCE.sub(lambda found: renamed.get(found[0], found[0]), text)
         restored = {name: Addition(*fields) for name, fields in additions.items()}

@@ -1,6 +1,5 @@
 """The engine behind every interface: bytes in, lowered and checked text out."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
@@ -11,8 +10,7 @@ from pnacl_build.abi.checker import Violation, violations
 from pnacl_build.abi.notes import Notes, read_notes
 from pnacl_build.errors import BadOutput, PNaClError
 from pnacl_build.ir.requests import NameTaken
-from pnacl_build.ir.text import GLOBAL, suffixed
-from pnacl_build.pipeline import llvm, upgrade
+from pnacl_build.pipeline import llvm, renaming, upgrade
 from pnacl_build.pipeline.batches import undisturbed
 from pnacl_build.pipeline.blame import culprit
 from pnacl_build.pipeline.module_job import Job, Run
@@ -76,24 +74,26 @@ def _lower(source: str | bytes, pipeline: Pipeline, run: Run, notes: Notes) -> R
                 return Result(text, job.report)
         except NameTaken:
             pass
-    printed = run.with_llvm(upgrade.printed)(source)
+    printed = _printed(source, run)
+    if pipeline.passes:
+        printed = renaming.name_addressed_blocks(printed)
+    if pipeline.stable:
+        printed = renaming.name_numbered_symbols(printed)
     while True:
         job = Job(pipeline, run, notes)
         try:
             return Result(job.lower_printed(printed), job.report)
         except NameTaken as taken:
-            printed = _renamed(printed, str(taken))
+            printed = renaming.make_way(printed, str(taken))
 
 
-def _renamed(text: str, ref: str) -> str:
-    taken, new = set(GLOBAL.findall(text)), ref
-    while new in taken:
-        new = suffixed(new, ".local")
-    # A function that is in a comdat of its own name does not spell that name out.
-    text = re.sub(
-        rf"(?m)^((?:define [^@]*)?{re.escape(ref)}[ (].* comdat)(?!\()", rf"\1(${ref[1:]})", text
-    )
-    return GLOBAL.sub(lambda found: new if found[0] == ref else found[0], text)
+def _printed(source: str | bytes, run: Run) -> str:
+    try:
+        return run.with_llvm(upgrade.printed)(source)
+    except PNaClError as error:
+        if isinstance(source, bytes) or "address of numeric label" not in error.message:
+            raise
+        return run.with_llvm(upgrade.printed)(renaming.name_addressed_blocks(source))
 
 
 def _plugin_marks(pipeline: Pipeline) -> list[str]:
