@@ -7,7 +7,7 @@
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.rewrite import Rule, rewrite
-from pnacl_build.ir.types import I1, I8, I32
+from pnacl_build.ir.types import I1, I8, I32, VOID
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes import division, switches
 
@@ -21,11 +21,12 @@ def run(function: Function) -> None:
 
 
 def _load(b: Builder, load: Instruction) -> Value:
-    return b.resize(b.load(I8, load.operands[0]), I1)
+    return b.resize(b.emit("load", I8, load.operands, load.detail), I1)
 
 
 def _store(b: Builder, store: Instruction) -> Value:
-    return b.store(b.resize(store.operands[0], I8), store.operands[1])
+    value, address = store.operands
+    return b.emit("store", VOID, [b.resize(value, I8), address], store.detail)
 
 
 def _compare(b: Builder, found: Instruction) -> Value:

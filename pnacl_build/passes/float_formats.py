@@ -4,11 +4,11 @@ from functools import cache
 from typing import NamedTuple
 
 from pnacl_build.ir.constants import constant
-from pnacl_build.ir.types import BFLOAT, DOUBLE, FLOAT, FP128, HALF, Type
+from pnacl_build.ir.types import DOUBLE, FLOAT, FP128, HALF, Type
 from pnacl_build.ir.values import Value
 
 # How the names of compiler-rt's routines spell each type.
-MODES = {HALF: "hf", BFLOAT: "bf", FLOAT: "sf", DOUBLE: "df", FP128: "tf"}
+MODES = {HALF: "hf", FLOAT: "sf", DOUBLE: "df", FP128: "tf"}
 # Stored fraction bits. x86_fp80 also stores the leading one, which `conversions` sees to.
 _FRACTION_BITS = {"half": 10, "bfloat": 7, "float": 23, "double": 52, "x86_fp80": 63, "fp128": 112}
 

@@ -5,7 +5,7 @@ from functools import reduce
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.rewrite import Rule
-from pnacl_build.ir.types import DOUBLE, FLOAT, I1
+from pnacl_build.ir.types import DOUBLE, FLOAT, HALF, I1
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.float_formats import format_of, two_to_the
 
@@ -27,6 +27,13 @@ def copy_sign(b: Builder, x: Value, source: Value) -> Value:
 def negative(b: Builder, x: Value) -> Value:
     """`-x`, except that the sign of a NaN is not known."""
     return b.binary("fsub", constant(x.type, format_of(x.type).sign), x)
+
+
+def rounded_to_odd(b: Builder, nearest: Value, inexact: Value, overshot: Value) -> Value:
+    """The odd one of the floats around the exact value, so that narrowing it rounds only once."""
+    bits = b.bits_of(nearest)
+    toward_zero = b.sub(bits, b.resize(overshot, bits.type))
+    return b.from_bits(b.select(inexact, b.or_(toward_zero, 1), bits), nearest.type)
 
 
 def extreme(b: Builder, name: str, x: Value, y: Value, signed_zeros: bool = True) -> Value:
@@ -81,6 +88,10 @@ RULES: dict[str, Rule] = {
         None if call.type in (FLOAT, DOUBLE) else magnitude(b, *call.operands)
     ),
     "llvm.copysign": lambda b, call: copy_sign(b, *call.operands),
+    "llvm.convert.to.fp16": lambda b, call: b.bits_of(b.cast("fptrunc", call.operands[0], HALF)),
+    "llvm.convert.from.fp16": lambda b, call: b.cast(
+        "fpext", b.from_bits(call.operands[0], HALF), call.type
+    ),
     "llvm.fmuladd": _multiply_add,
     "llvm.is.fpclass": _in_class,
     "llvm.canonicalize": lambda b, call: b.binary(

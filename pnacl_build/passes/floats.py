@@ -9,10 +9,10 @@ from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.rewrite import Rule, rewrite
-from pnacl_build.ir.types import BFLOAT, DOUBLE, FLOAT, FP128, HALF, I1, I32, Type
+from pnacl_build.ir.types import BFLOAT, DOUBLE, FLOAT, FP128, HALF, I1, I16, I32, Type
 from pnacl_build.ir.values import FLOAT_OPS, Instruction, Value
 from pnacl_build.passes.float_formats import MODES, format_of
-from pnacl_build.passes.float_intrinsics import negative
+from pnacl_build.passes.float_intrinsics import magnitude, negative, rounded_to_odd
 from pnacl_build.passes.maths import library_name
 
 _SOFT = frozenset((HALF, BFLOAT, FP128))
@@ -56,10 +56,25 @@ def _converted(b: Builder, x: Value, type: Type) -> Value:
         return _converted(b, b.from_bits(b.shl(b.resize(b.bits_of(x), I32), 16), FLOAT), type)
     if x.type is HALF and type is not FLOAT:
         return _converted(b, _converted(b, x, FLOAT), type)
+    if type is BFLOAT:
+        return b.call_helper(f"fptrunc.{x.type}.bfloat", type, _to_bfloat, x)
     if x.type is FLOAT and type is DOUBLE:
         return b.cast("fpext", x, type)
     verb = "extend" if type.bits > x.type.bits else "trunc"
     return b.call_external(f"__{verb}{MODES[x.type]}{MODES[type]}2", type, x)
+
+
+def _to_bfloat(b: Builder, x: Value) -> Value:
+    """The upper half of a float, rounded to even. Few runtime libraries have this."""
+    single = b.cast("fptrunc", x, FLOAT)
+    if single is not x:
+        exact, stored = magnitude(b, x), magnitude(b, b.cast("fpext", single, x.type))
+        inexact, overshot = b.fcmp("one", stored, exact), b.fcmp("ogt", stored, exact)
+        single = rounded_to_odd(b, single, inexact, overshot)
+    bits = b.bits_of(single)
+    rounded = b.add(bits, b.add(b.and_(b.lshr(bits, 16), 1), 0x7FFF))
+    quiet = b.or_(bits, 1 << 22)
+    return b.from_bits(b.piece(b.select(b.fcmp("uno", x, x), quiet, rounded), 16, I16), BFLOAT)
 
 
 def _arithmetic(b: Builder, found: Instruction) -> Value:

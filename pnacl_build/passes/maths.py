@@ -3,13 +3,16 @@
 %y = call float @llvm.sin.f32(float %x)   ->  %y = call float @sinf(float %x)
 """
 
+from functools import partial
+
 from pnacl_build.ir.builder import Builder
-from pnacl_build.ir.constants import undefined
+from pnacl_build.ir.constants import constant, undefined
 from pnacl_build.ir.rewrite import Rule
 from pnacl_build.ir.types import DOUBLE, FLOAT, FP128, I32, Type
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.float_formats import MODES, format_of, two_to_the
-from pnacl_build.passes.float_intrinsics import copy_sign, magnitude
+from pnacl_build.passes.float_intrinsics import copy_sign, magnitude, rounded_to_odd
+from pnacl_build.passes.integer_intrinsics import extreme
 
 _ROUNDINGS = ("floor", "ceil", "trunc", "round", "rint", "nearbyint", "roundeven")
 _FUNCTIONS = (
@@ -25,16 +28,37 @@ def library_name(b: Builder, name: str, type: Type) -> str:
     return name + "f" * (type is FLOAT)
 
 
-def _computed_as(type: Type, name: str) -> Type:
-    """No library has 16-bit functions. A float would round `fma` twice."""
-    return type if type.bits > 16 else DOUBLE if name == "fma" else FLOAT
+def _computed_as(type: Type) -> Type:
+    """No library has 16-bit functions."""
+    return type if type.bits > 16 else FLOAT
+
+
+def _as_int(b: Builder, exponent: Value) -> Value:
+    """Far beyond any float's range, one exponent does as well as another."""
+    if exponent.type.bits > 32:
+        exponent = extreme(b, "smin", exponent, constant(exponent.type, (1 << 31) - 1))
+        exponent = extreme(b, "smax", exponent, constant(exponent.type, -(1 << 31)))
+    return b.resize(exponent, I32, signed=True)
+
+
+def _narrow_fma(b: Builder, call: Instruction) -> Value:
+    """In doubles the product is exact, and what the sum loses can be computed exactly."""
+    x, y, addend = (b.cast("fpext", value, DOUBLE) for value in call.operands)
+    minus, zero = partial(b.binary, "fsub"), constant(DOUBLE, 0)
+    product = b.binary("fmul", x, y)
+    total = b.binary("fadd", product, addend)
+    added = minus(total, product)
+    lost = b.binary("fadd", minus(product, minus(total, added)), minus(addend, added))
+    overshot = b.xor(b.fcmp("olt", lost, zero), b.fcmp("olt", total, zero))
+    odd = rounded_to_odd(b, total, b.fcmp("one", lost, zero), overshot)
+    return b.cast("fptrunc", odd, call.type)
 
 
 def _library_call(b: Builder, name: str, *arguments: Value) -> Value:
     type = arguments[0].type
-    wide = _computed_as(type, name)
+    wide = _computed_as(type)
     passed = [
-        b.cast("fpext", value, wide) if value.type is type else b.resize(value, I32, signed=True)
+        b.cast("fpext", value, wide) if value.type is type else _as_int(b, value)
         for value in arguments
     ]
     if name == "sqrt" and wide is not FP128:
@@ -49,12 +73,14 @@ def _library_call(b: Builder, name: str, *arguments: Value) -> Value:
 def _function(b: Builder, call: Instruction) -> Value | None:
     if call.op == "llvm.sqrt" and call.type in (FLOAT, DOUBLE):
         return None
+    if call.op == "llvm.fma" and call.type.bits == 16:
+        return _narrow_fma(b, call)
     return _library_call(b, call.op[5:], *call.operands)
 
 
 def _rounded(b: Builder, name: str, x: Value) -> Value:
     name = "rint" if name == "roundeven" else name  # the rounding mode never changes
-    own = b.function.look_up("@" + library_name(b, name, _computed_as(x.type, name)))
+    own = b.function.look_up("@" + library_name(b, name, _computed_as(x.type)))
     if not (own and own.defined):
         return _library_call(b, name, x)
     # This may be the C library itself, which writes `floor` as `__builtin_floor`.
@@ -83,7 +109,7 @@ def _pair(b: Builder, call: Instruction) -> Value:
     if name == "sincos":
         first, second = _library_call(b, "sin", x), _library_call(b, "cos", x)
     else:
-        wide, slot = _computed_as(x.type, name), b.stack_slot(16, 16)
+        wide, slot = _computed_as(x.type), b.stack_slot(16, 16)
         first = b.call_external(library_name(b, name, wide), wide, b.cast("fpext", x, wide), slot)
         first = b.cast("fptrunc", first, x.type)
         if name == "frexp":
