@@ -202,3 +202,11 @@ def test_an_error_in_a_worker_has_its_line(monkeypatch, line):
     with pytest.raises(PNaClError) as raised:
         pnacl_build.simplify(text, jobs=3)
     assert text.splitlines()[raised.value.line - 1].strip() == line
+
+
+def test_a_worker_can_find_that_a_name_is_taken(monkeypatch):
+    text = MODULE.replace("floor", "sin") + "@sin = internal global i32 0\n"
+    expected = pnacl_build.simplify(text)
+    assert "@sin.local = internal global" in expected
+    monkeypatch.setattr(batches, "SMALLEST_BATCH", 100)
+    assert pnacl_build.simplify(text, jobs=3) == expected

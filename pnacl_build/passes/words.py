@@ -37,25 +37,41 @@ def subtract(b: Builder, x: Words, y: Words) -> Words:
 
 def multiply(b: Builder, x: Words, y: Words) -> Words:
     """Long multiplication. Each word of `x` adds a row of low halves and a row of high halves."""
-    product: Words = [constant(x[0].type, 0)] * len(x)
-    for place, digit in enumerate(x):
-        if digit.number == 0:
-            continue
-        row = y[: len(x) - place]
-        product[place:] = add(b, product[place:], [b.mul(digit, word) for word in row])
-        highs = [_high_product(b, digit, word) for word in row[:-1]]
+    zero = constant(x[0].type, 0)
+    product: Words = [zero] * len(x)
+    rows = {
+        place: [b.mul(digit, word) for word in y[: len(x) - place]]
+        for place, digit in enumerate(x)
+        if digit.number != 0
+    }
+    for place, lows in rows.items():
+        product[place:] = add(b, product[place:], lows)
+    # The high halves take longest to compute, so they are added last.
+    for place, lows in rows.items():
+        highs = [
+            _high_half(b, x[place], word, low) for word, low in zip(y, lows[:-1], strict=False)
+        ]
         product[place + 1 :] = add(b, product[place + 1 :], highs)
     return product
 
 
-def _high_product(b: Builder, x: Value, y: Value) -> Value:
-    """The upper word of x * y, from half words, whose products and carries fit in a word."""
+def _high_half(b: Builder, x: Value, y: Value, low: Value) -> Value:
+    """The upper word of x * y, whose lower word is `low`, from products of half words.
+
+    With H = 2^half, x * y = x1 y1 H^2 + (x1 y0 + x0 y1) H + x0 y0, and x0 y0 adds less than
+    H - 1 to the middle sum. That sum is known to end in the top half of `low`, so adding the
+    complement of that half carries exactly as x0 y0 would, with room to spare. The room lets
+    both terms be halved, so that their sum fits in a word.
+    """
+    if x.number == 1 or y.number in (0, 1):
+        return constant(x.type, 0)
     half = x.type.bits // 2
     mask = (1 << half) - 1
     x0, x1, y0, y1 = b.and_(x, mask), b.lshr(x, half), b.and_(y, mask), b.lshr(y, half)
-    first = b.add(b.mul(x1, y0), b.lshr(b.mul(x0, y0), half))
-    second = b.add(b.mul(x0, y1), b.and_(first, mask))
-    return b.add(b.add(b.mul(x1, y1), b.lshr(first, half)), b.lshr(second, half))
+    first, second = b.add(b.mul(x1, y0), b.lshr(b.not_(low), half)), b.mul(x0, y1)
+    if second.number == 0:
+        return b.add(b.mul(x1, y1), b.lshr(first, half))
+    return b.add(b.mul(x1, y1), b.lshr(b.add(b.lshr(first, 1), b.lshr(second, 1)), half - 1))
 
 
 def shift(b: Builder, op: str, x: Words, amount: Value) -> Words:

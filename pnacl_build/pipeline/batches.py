@@ -7,6 +7,7 @@ from threading import RLock
 
 from pnacl_build.errors import PNaClError
 from pnacl_build.ir.reader import read_module
+from pnacl_build.ir.requests import NameTaken
 from pnacl_build.ir.symbols import FunctionSymbol
 from pnacl_build.pipeline import llvm
 from pnacl_build.pipeline.lowering import Lowered, Lowerer, merged_additions
@@ -82,18 +83,21 @@ def lower_in_worker(
     refs: Sequence[str],
     symbol_count: int | None,
     address_taken: dict[str, list[str]],
-) -> tuple[dict[str, Lowered], Report]:
+) -> tuple[dict[str, Lowered], Report] | Irregular | NameTaken:
     """`symbol_count` is None if LLVM printed the text. Stable results come back checked."""
     pipeline, report = resolve(), Report()
     if pipeline.fingerprint != fingerprint:
         raise PNaClError("a plugin or one of its files changed during the build; build again")
     with undisturbed():
-        if symbol_count is None:
-            lowerer = Lowerer(read_module(text), pipeline, report)
-        else:
-            lowerer = read_part(text, pipeline, report, symbol_count)
-        lowerer.module.address_taken = address_taken
-        results = lower_batch(lowerer, refs)
+        try:
+            if symbol_count is None:
+                lowerer = Lowerer(read_module(text), pipeline, report)
+            else:
+                lowerer = read_part(text, pipeline, report, symbol_count)
+            lowerer.module.address_taken = address_taken
+            results = lower_batch(lowerer, refs)
+        except (Irregular, NameTaken) as reason_to_start_again:
+            return reason_to_start_again
         if pipeline.stable:
             texts = [result.text for result in results.values()]
             check_stable(lowerer, texts, merged_additions(results.values()), llvm.verify)

@@ -141,7 +141,9 @@ class Job:
                 check_stable(reader, texts, merged_additions(fresh.values()), self._verify)
             unchecked = {} if jobs else fresh
             for job in jobs:
-                lowered, report = job.result()
+                if isinstance(answer := job.result(), Exception):
+                    raise answer
+                lowered, report = answer
                 fresh = fresh | lowered
                 self.report.absorb(report)
         finally:
