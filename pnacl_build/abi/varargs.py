@@ -27,8 +27,8 @@ def _slot(b: Builder, type: Type, byval: tuple[int, int] | None) -> _Slot:
     triple = b.function.module.triple
     if triple.startswith(("i386", "i486", "i586", "i686")):
         align = align if byval or (type.kind == "vector" and size >= 16) else 4
-    elif triple.startswith(("arm", "thumb")):
-        align = min(align, 4 if "apcs" in triple or "apple" in triple else 8)
+    elif triple.startswith(("arm", "thumb")) and "watchos" not in triple:
+        align = min(align, 8)  # the older procedure call standard has 4 in its data layout
     elif triple.startswith("riscv32"):
         if byval or size > 8:
             return _Slot(4, 4, True)

@@ -8,7 +8,7 @@ from pnacl_build.ir.values import Instruction, Value
 _NO_EFFECT = (
     "lifetime.start", "lifetime.end", "assume", "prefetch", "donothing", "sideeffect", "fake.use",
     "invariant.end", "experimental.noalias.scope.decl", "var.annotation", "codeview.annotation",
-    "pseudoprobe", "clear_cache", "va_end", "stackprotector",
+    "pseudoprobe", "clear_cache", "va_end", "stackprotector", "pcmarker",
 )  # fmt: skip
 _IDENTITIES = (
     "expect", "expect.with.probability", "launder.invariant.group", "strip.invariant.group",

@@ -11,15 +11,17 @@ from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.rewrite import Rule, rewrite
 from pnacl_build.ir.text import name_of
-from pnacl_build.ir.types import I32, PTR
+from pnacl_build.ir.types import HALF, I32, PTR
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes import (
     bit_intrinsics,
     float_intrinsics,
     hints,
     integer_intrinsics,
+    loop_intrinsics,
     maths,
     vector_intrinsics,
+    wasm_intrinsics,
 )
 from pnacl_build.passes.vector_intrinsics import unrolled
 
@@ -28,11 +30,18 @@ _KEPT = ("llvm.nacl.", "llvm.stacksave", "llvm.stackrestore", "llvm.trap")
 _LOWERED_LATER = ("llvm.va_start", "llvm.va_copy", ".with.overflow")
 _ADVICE = {
     "llvm.experimental.constrained.": "compile without -frounding-math and -ffp-model=strict",
-    "llvm.returnaddress": "return addresses have no portable meaning",
+    "llvm.set.": "the floating-point environment is fixed",
+    "llvm.returnaddress": "compile without __builtin_return_address and -finstrument-functions",
+    "llvm.read_register": "compile without global register variables",
+    "llvm.write_register": "compile without global register variables",
+    "llvm.matrix.": "compile without -fenable-matrix",
     "llvm.eh.sjlj.": "use the C library's setjmp and longjmp",
     "llvm.instrprof.": "compile without -fprofile-instr-generate",
     "llvm.coro.": "let the compiler's own passes lower coroutines first",
-    "llvm.type.test": "compile without -fwhole-program-vtables and -fsanitize=cfi",
+    **dict.fromkeys(
+        ("llvm.type.", "llvm.public.type.test"),
+        "compile without -fwhole-program-vtables and -fsanitize=cfi",
+    ),
 }
 
 
@@ -88,6 +97,10 @@ def _load_relative(b: Builder, call: Instruction) -> Value:
     return b.offset(table, b.load(I32, b.offset(table, offset), 4))
 
 
+def _from_half(b: Builder, call: Instruction) -> Value:
+    return b.cast("fpext", b.from_bits(call.operands[0], HALF), call.type)
+
+
 def _frame_address(b: Builder, call: Instruction) -> Value:
     """Some address in this frame. Those of callers are unknown, which LLVM spells as null."""
     if call.operands[0].number:
@@ -106,12 +119,16 @@ _RULES: dict[str, Rule] = {
     **_INTEGER_RULES,
     **_lanewise(float_intrinsics.RULES, maths.RULES, {"llvm.ptrmask": _mask_pointer}),
     **vector_intrinsics.RULES,
+    **loop_intrinsics.RULES,
+    **wasm_intrinsics.RULES,
     **hints.RULES,
     **{
         f"llvm.{name}": _memory
         for name in ("memcpy", "memmove", "memset", "memcpy.inline", "memset.inline")
     },
     **dict.fromkeys(("llvm.debugtrap", "llvm.ubsantrap"), lambda b, call: b.trap()),
+    "llvm.convert.to.fp16": lambda b, call: b.bits_of(b.cast("fptrunc", call.operands[0], HALF)),
+    "llvm.convert.from.fp16": _from_half,
     "llvm.load.relative": _load_relative,
     "llvm.frameaddress": _frame_address,
 }

@@ -84,7 +84,7 @@ class _Stream:
         return encoding, self.variable(5) if encoding in (_FIXED, _VARIABLE) else 0
 
     def _abbreviated(self, operands: list[Operand]) -> list[int]:
-        record = []
+        record: list[int] = []
         for encoding, detail in operands:
             if encoding == _ARRAY:
                 count = min(self.variable(6), 8 * len(self._data))

@@ -1,0 +1,58 @@
+"""Intrinsics that LLVM's loop vectoriser writes for searches, sums and interleaved data.
+
+%r = call <2 x i32> @llvm.vector.partial.reduce.add(<s0, s1>, <a, b, c, d>)
+                                                          ->  <s0 + a + c, s1 + b + d>
+"""
+
+from functools import partial, reduce
+from itertools import chain
+
+from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.constants import constant
+from pnacl_build.ir.rewrite import Rule
+from pnacl_build.ir.values import Instruction, Value
+from pnacl_build.passes.lanes import assembled, lanes_of
+
+
+def _partial_sums(b: Builder, call: Instruction) -> Value:
+    """LLVM leaves open which sum takes which term."""
+    sums, terms = (lanes_of(b, vector) for vector in call.operands)
+    add = partial(b.binary, call.op.rpartition(".")[2])
+    totals = (reduce(add, terms[index :: len(sums)], start) for index, start in enumerate(sums))
+    return assembled(b, call.type, totals)
+
+
+def _first_active(b: Builder, call: Instruction) -> Value:
+    lanes = lanes_of(b, call.operands[0])
+    first: Value = constant(call.type, len(lanes))
+    for index, lane in reversed(list(enumerate(lanes))):
+        first = b.select(b.icmp("ne", lane, 0), index, first)
+    return first
+
+
+def _last_active(b: Builder, call: Instruction) -> Value:
+    data, mask, last = call.operands
+    for lane, active in zip(lanes_of(b, data), lanes_of(b, mask), strict=True):
+        last = b.select(active, lane, last)
+    return last
+
+
+def _interleave(b: Builder, call: Instruction) -> Value:
+    rows = zip(*(lanes_of(b, vector) for vector in call.operands), strict=True)
+    return assembled(b, call.type, chain(*rows))
+
+
+def _deinterleave(b: Builder, call: Instruction) -> Value:
+    lanes, fields = lanes_of(b, call.operands[0]), call.type.fields
+    vectors = [assembled(b, type, lanes[n :: len(fields)]) for n, type in enumerate(fields)]
+    return assembled(b, call.type, vectors)
+
+
+RULES: dict[str, Rule] = {
+    "llvm.vector.partial.reduce.add": _partial_sums,
+    "llvm.vector.partial.reduce.fadd": _partial_sums,
+    "llvm.experimental.cttz.elts": _first_active,
+    "llvm.experimental.vector.extract.last.active": _last_active,
+    **{f"llvm.vector.interleave{ways}": _interleave for ways in range(2, 9)},
+    **{f"llvm.vector.deinterleave{ways}": _deinterleave for ways in range(2, 9)},
+}
