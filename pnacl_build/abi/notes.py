@@ -8,7 +8,8 @@ from pnacl_build.errors import PNaClError
 from pnacl_build.ir.text import plain, quote, unquote
 
 VERSION = 1
-HEADER = 'target datalayout = "e-p:32:32-i64:64-n32"\ntarget triple = "le32-unknown-nacl"\n'
+TRIPLE = "le32-unknown-nacl"
+HEADER = f'target datalayout = "e-p:32:32-i64:64-n32"\ntarget triple = "{TRIPLE}"\n'
 
 _BLOCK = re.compile(r"(?:; pnacl [^\n]*\n)+")
 

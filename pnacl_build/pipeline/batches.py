@@ -10,10 +10,10 @@ from pnacl_build.ir.reader import read_module
 from pnacl_build.ir.requests import NameTaken
 from pnacl_build.ir.symbols import FunctionSymbol
 from pnacl_build.pipeline import llvm
-from pnacl_build.pipeline.lowering import Lowered, Lowerer, merged_additions
+from pnacl_build.pipeline.lowering import Lowered, Lowerer
 from pnacl_build.pipeline.records import Pipeline
 from pnacl_build.pipeline.report import Report
-from pnacl_build.pipeline.verification import check_stable
+from pnacl_build.pipeline.verification import check_functions
 
 # Less text than this is lowered sooner than a worker starts.
 SMALLEST_BATCH = 300_000
@@ -22,6 +22,9 @@ _lock = RLock()
 
 class Irregular(Exception):
     """Part of the text did not mean what its layout suggested. LLVM must read it whole."""
+
+
+Answer = tuple[dict[str, Lowered], Report] | Irregular | NameTaken
 
 
 @contextmanager
@@ -83,7 +86,7 @@ def lower_in_worker(
     refs: Sequence[str],
     symbol_count: int | None,
     address_taken: dict[str, list[str]],
-) -> tuple[dict[str, Lowered], Report] | Irregular | NameTaken:
+) -> Answer:
     """`symbol_count` is None if LLVM printed the text. Stable results come back checked."""
     pipeline, report = resolve(), Report()
     if pipeline.fingerprint != fingerprint:
@@ -98,7 +101,5 @@ def lower_in_worker(
             results = lower_batch(lowerer, refs)
         except (Irregular, NameTaken) as reason_to_start_again:
             return reason_to_start_again
-        if pipeline.stable:
-            texts = [result.text for result in results.values()]
-            check_stable(lowerer, texts, merged_additions(results.values()), llvm.verify)
+        check_functions(lowerer, results.values(), llvm.verify)
     return results, report

@@ -1,14 +1,15 @@
 """One lowering of one module: which functions are reused, who lowers the rest, and the result."""
 
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from pnacl_build.abi.module_writer import ModuleWriter, check_supported
-from pnacl_build.abi.notes import Notes
+from pnacl_build.abi.notes import TRIPLE, Notes
 from pnacl_build.errors import PNaClError
 from pnacl_build.ir.reader import read_module
 from pnacl_build.ir.text import GLOBAL, readable
@@ -18,8 +19,12 @@ from pnacl_build.pipeline.lowering import Lowered, Lowerer, merged_additions
 from pnacl_build.pipeline.outline import Outline
 from pnacl_build.pipeline.records import ModulePass, Pipeline
 from pnacl_build.pipeline.report import Report, count_instructions
-from pnacl_build.pipeline.verification import check_stable, verify_output
+from pnacl_build.pipeline.verification import check_functions, check_stable, verify_output
 
+if TYPE_CHECKING:
+    from pnacl_build.pipeline import workers
+
+Reader = Callable[[tuple[str, ...]], Lowerer]
 Argument = TypeVar("Argument")
 Answer = TypeVar("Answer")
 
@@ -72,8 +77,14 @@ class Job:
             return None
         declared = [GLOBAL.search(line) for line in outline.lines("@", "declare ")]
         count = len(outline.functions) + sum(not ref or ref[0][:6] != "@llvm." for ref in declared)
+
+        @cache
+        def read(refs: tuple[str, ...]) -> Lowerer:
+            part = outline.text(set(refs))
+            return self._checked(batches.read_part(part, self.pipeline, self.report, count))
+
         try:
-            return self._lower(outline, None, count)
+            return self._lower(outline, read, count)
         except batches.Irregular:
             return None
 
@@ -81,7 +92,7 @@ class Job:
         """Lower text that LLVM has verified and printed."""
         lowerer = self._checked(Lowerer(read_module(text), self.pipeline, self.report))
         if not self._stepwise:
-            return self._lower(Outline(text), lowerer, None)
+            return self._lower(Outline(text), lambda refs: lowerer, None)
         from pnacl_build.pipeline.stepwise import lower_stepwise
 
         self.report.read = count_instructions(text)
@@ -97,62 +108,47 @@ class Job:
             check_supported(lowerer.module)
         return lowerer
 
-    def _lower(self, outline: Outline, lowerer: Lowerer | None, symbol_count: int | None) -> str:
-        """Either `lowerer` has read the whole text, or `symbol_count` is what parts must have."""
-        run, pipeline = self.run, self.pipeline
-
-        def reader_of(refs: list[str]) -> Lowerer:
-            if lowerer and (symbol_count is None or not refs):
-                return lowerer
-            assert symbol_count is not None
-            text = outline.text(set(refs))
-            return self._checked(batches.read_part(text, pipeline, self.report, symbol_count))
-
-        cache, results = None, {}
-        if run.cache and pipeline.fingerprint:
+    def _lower(self, outline: Outline, read: Reader, symbol_count: int | None) -> str:
+        """`read` gives a module that holds the bodies of at least the functions named."""
+        run, store, reused = self.run, None, {}
+        if run.cache and self.pipeline.fingerprint:
             from pnacl_build.pipeline.cache import FunctionCache
 
-            lowerer = reader_of([])
-            cache = FunctionCache(run.cache, lowerer, outline)
-            results = cache.load()
-        self.report.reused = len(results)
+            store = FunctionCache(run.cache, read(()), outline)
+            reused = store.load()
+        self.report.reused = len(reused)
         if run.stats:
             self.report.read = sum(map(count_instructions, outline.functions.values()))
-        sizes = {ref: len(text) for ref, text in outline.functions.items() if ref not in results}
-        own, *others = batches.partition(
-            sizes, run.jobs if run.resolve and pipeline.portable else 1
-        )
-        address_taken = lowerer.module.address_taken if lowerer else {}
-        jobs = []
-        try:
+        sizes = {ref: len(text) for ref, text in outline.functions.items() if ref not in reused}
+        own, *others = batches.partition(sizes, run.jobs if run.resolve else 1)
+        with ExitStack() as cleanup:
+            jobs = []
             for refs in others:
-                from pnacl_build.pipeline import workers
-
-                arguments = (outline.text(set(refs)), refs, symbol_count, address_taken)
+                address_taken = read(()).module.address_taken if symbol_count is None else {}
                 jobs.append(
-                    workers.submit(
-                        batches.lower_in_worker, run.resolve, pipeline.fingerprint, *arguments
-                    )
+                    self._delegated(outline.text(set(refs)), refs, symbol_count, address_taken)
                 )
-            reader = reader_of(own)
-            fresh = batches.lower_batch(reader, own, run.progress)
-            if jobs and pipeline.stable:  # while the workers check theirs
-                texts = [result.text for result in fresh.values()]
-                check_stable(reader, texts, merged_additions(fresh.values()), self._verify)
-            unchecked = {} if jobs else fresh
+                cleanup.callback(jobs[-1].cancel)
+            lowerer = read(tuple(own))
+            fresh = batches.lower_batch(lowerer, own, run.progress)
+            if jobs:  # while the workers check theirs
+                check_functions(lowerer, fresh.values(), self._verify)
             for job in jobs:
                 if isinstance(answer := job.result(), Exception):
                     raise answer
-                lowered, report = answer
-                fresh = fresh | lowered
-                self.report.absorb(report)
-        finally:
-            for job in jobs:
-                job.cancel()
-        text = self._assembled(reader, results | fresh, unchecked)
-        if cache:
-            cache.save(fresh)
+                fresh |= answer[0]
+                self.report.absorb(answer[1])
+        text = self._assembled(lowerer, reused | fresh, unchecked={} if jobs else fresh)
+        if store:
+            store.save(fresh)
         return text
+
+    def _delegated(self, *batch: object) -> "workers.Job[batches.Answer]":
+        from pnacl_build.pipeline import workers
+
+        return workers.submit(
+            batches.lower_in_worker, self.run.resolve, self.pipeline.fingerprint, *batch
+        )
 
     def _assembled(
         self, lowerer: Lowerer, results: Mapping[str, Lowered], unchecked: Mapping[str, Lowered]
@@ -161,13 +157,14 @@ class Job:
         bodies = {ref: result.text for ref, result in results.items()}
         additions = merged_additions(results.values())
         if self.pipeline.stable:
-            self.notes.triple = self.notes.triple or module.triple
+            if module.triple != TRIPLE:  # or the notes know better
+                self.notes.triple = module.triple
             head, functions = ModuleWriter(
                 lowerer.symbols, bodies, additions, self.notes
             ).sections()
             checked = {id(text) for ref, text in bodies.items() if ref not in unchecked}
             rest = [text for text in functions if id(text) not in checked]
-            check_stable(lowerer, [head[len(self.notes.text()) :], *rest], {}, self._verify)
+            check_stable(lowerer, "".join([head[len(self.notes.text()) :], *rest]), self._verify)
             text = "".join([head, *functions])
         else:
             added = [addition.text for addition in additions.values()]

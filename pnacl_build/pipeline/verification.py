@@ -1,14 +1,13 @@
 """Nothing is written that LLVM or the checker would reject."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection
 
 from pnacl_build.abi import checker, form
-from pnacl_build.abi.module_writer import Addition
 from pnacl_build.abi.notes import HEADER
 from pnacl_build.errors import BadOutput, PNaClError
 from pnacl_build.ir.text import GLOBAL
 from pnacl_build.pipeline.blame import culprit
-from pnacl_build.pipeline.lowering import Lowerer
+from pnacl_build.pipeline.lowering import Lowered, Lowerer, merged_additions
 
 Verifier = Callable[[str], None]
 
@@ -22,12 +21,16 @@ def verify_output(text: str, verify: Verifier) -> None:
         raise BadOutput(error.message) from None
 
 
-def check_stable(
-    lowerer: Lowerer, texts: Iterable[str], additions: Mapping[str, Addition], verify: Verifier
-) -> None:
-    """Check part of a stable module. `additions` are those that the texts need and lack."""
+def check_functions(lowerer: Lowerer, results: Collection[Lowered], verify: Verifier) -> None:
+    """Ordinary IR is left until its module is whole."""
+    if lowerer.pipeline.stable:
+        parts = (*results, *merged_additions(results).values())
+        check_stable(lowerer, "".join(part.text for part in parts), verify)
+
+
+def check_stable(lowerer: Lowerer, text: str, verify: Verifier) -> None:
+    """Check whole lines of a stable module, which may use the input's other symbols."""
     pipeline, symbols = lowerer.pipeline, lowerer.module.symbols
-    text = "".join([*texts, *(addition.text for addition in additions.values())])
     if not text:
         return
     types = checker.symbol_types(text)
