@@ -22,7 +22,8 @@ _BARE_NAME = re.compile(r"[-A-Za-z$._][-\w$.]*", re.ASCII)
 
 def plain(text: str) -> str:
     """The plain form of `text`, in which each character stands for one byte."""
-    pieces, done, searched = [], 0, 0
+    pieces: list[str] = []
+    done = searched = 0
     while (opening := text.find('"', searched)) >= 0:
         comment = _COMMENT.match(text, max(text.rfind(";", searched, opening), searched))
         if comment and comment.end() > opening:

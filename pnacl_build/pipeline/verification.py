@@ -24,8 +24,8 @@ def verify_output(text: str, verify: Verifier) -> None:
 def check_functions(lowerer: Lowerer, results: Collection[Lowered], verify: Verifier) -> None:
     """Ordinary IR is left until its module is whole."""
     if lowerer.pipeline.stable:
-        parts = (*results, *merged_additions(results).values())
-        check_stable(lowerer, "".join(part.text for part in parts), verify)
+        added = [addition.text for addition in merged_additions(results).values()]
+        check_stable(lowerer, "".join([*(result.text for result in results), *added]), verify)
 
 
 def check_stable(lowerer: Lowerer, text: str, verify: Verifier) -> None:
