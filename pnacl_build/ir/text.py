@@ -30,13 +30,19 @@ def plain(text: str) -> str:
             searched = comment.end()
         elif searched := text.find('"', opening + 1) + 1:
             pieces += (
-                _COMMENT.sub("", text[done:opening]),
+                _uncommented(text[done:opening]),
                 text[opening:searched].translate(_HIDDEN),
             )
             done = searched
         else:
             break
-    return "".join([*pieces, _COMMENT.sub("", text[done:])])
+    return "".join([*pieces, _uncommented(text[done:])])
+
+
+def _uncommented(unquoted: str) -> str:
+    """Several times quicker than a substitution. LLVM ends a line at a carriage return too."""
+    first, *commented = unquoted.replace("\r", "\n").split(";")
+    return "".join([first, *(text[end:] for text in commented if (end := text.find("\n")) >= 0)])
 
 
 def readable(text: str) -> str:

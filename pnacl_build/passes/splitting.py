@@ -8,6 +8,7 @@ call, operands are joined and the result is split, so the function stays valid.
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -22,6 +23,7 @@ Parts = list[Value]
 # A rule gives the parts of its result, or a whole value, or None to keep the instruction.
 Outcome = Parts | Value | None
 
+_INSERTIONS = ("insertvalue", "insertelement")
 _TRUE_OF_EACH_PART = re.compile(r", !(?:nontemporal|invariant\.load|alias\.scope|noalias) !\d+")
 
 
@@ -34,6 +36,7 @@ class Splitter:
         self._parts: dict[Value, Parts] = {}
         self._gone: set[Value] = set()  # values that now exist only as parts
         self._phis: list[tuple[Instruction, list[Instruction]]] = []
+        self._uses: Counter[Value] = Counter()
         self._entry: list[Instruction] = []  # splits parameters and constants
 
     def splits(self, type: Type) -> bool:
@@ -63,6 +66,12 @@ class Splitter:
             self.b.out = here
         return found
 
+    def editable_parts(self, value: Value) -> Parts:
+        """A list that the caller may change. A chain of insertions shares one, to stay linear."""
+        if value.op in _INSERTIONS and value in self._gone and self._uses[value] == 1:
+            return self._parts[value]
+        return list(self.parts(value))
+
     def whole(self, value: Value) -> Value:
         return self.join(value.type, self._parts[value]) if value in self._gone else value
 
@@ -84,6 +93,8 @@ class Splitter:
                             involved[found] = block
                             break
         if involved:
+            if not function.ops.isdisjoint(_INSERTIONS):
+                self._uses.update(value for found in involved for value in found.operands)
             self._lower_all(involved, chosen)
 
     def _lower_all(self, involved: dict[Instruction, Block], chosen: set[Type]) -> None:
@@ -140,7 +151,7 @@ class Splitter:
     def _define(self, found: Instruction, parts: Parts) -> None:
         self._parts[found] = parts
         self._gone.add(found)
-        if found.ref and not found.ref[1].isdigit():
+        if found.ref and not found.ref[1].isdigit() and found.op not in _INSERTIONS:
             for index, part in enumerate(parts):
                 if type(part) is Temporary and not part.ref:
                     part.ref = self.function.derived_name(found.ref, f".{index}")
