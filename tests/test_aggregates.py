@@ -67,6 +67,22 @@ def test_random_nested_aggregates(goal):
             snippet.compare(name, random_value(random, type), random_value(random, type), which)
 
 
+def test_an_insertion_leaves_a_value_that_is_still_used_alone(goal):
+    snippet = Snippet(
+        """define {[2 x i8], <2 x i64>} @f(i8 %x, i64 %y) {
+          %a = insertvalue [2 x i8] zeroinitializer, i8 %x, 0
+          %b = insertvalue [2 x i8] %a, i8 %x, 1
+          %u = insertelement <2 x i64> zeroinitializer, i64 %y, i32 0
+          %v = insertelement <2 x i64> %u, i64 %y, i32 1
+          %one = insertvalue {[2 x i8], <2 x i64>} poison, [2 x i8] %a, 0
+          %both = insertvalue {[2 x i8], <2 x i64>} %one, <2 x i64> %u, 1
+          ret {[2 x i8], <2 x i64>} %both
+        }""",
+        **goal,
+    )
+    assert snippet.run("f", 5, 6) == ((5, 0), (6, 0))
+
+
 def test_a_store_leaves_padding_and_neighbours_alone(goal):
     snippet = Snippet(
         """%T = type {i8, i32, <{i8, i16}>, {}, [2 x {i16, i8}], i24}

@@ -55,6 +55,20 @@ def test_division_whose_first_guess_is_too_large(bits, int_bits):
             assert snippet.run(operation.name, x, y, 0) == expected, (x, y)
 
 
+@pytest.mark.parametrize("bits", [40, 64, 128])
+def test_division_by_constants(bits, goal):
+    divisions = [each for each in operations(bits) if each.name[1:] in ("div", "rem")]
+    divisors = [1, 8, 10, -10, 65535, 65536, 65537, (1 << 32) - 1, (1 << 32) + 1]
+    cases = {
+        each._replace(name=f"{each.name} {y}", code=each.code.replace("{1}", str(y))): y
+        for each, y in itertools.product(divisions, divisors)
+    }
+    snippet, random = Snippet("".join(definition(c, bits) for c in cases), **goal), Random(bits)
+    for case, y in cases.items():
+        for x in edges(bits) + [pick(random, bits) for _ in range(20)]:
+            assert snippet.run(case.name, x, 0, 0) == case.meaning(x, y % (1 << bits)), (case, x)
+
+
 def test_division_by_zero_traps(goal):
     cases = list(itertools.product(["udiv", "sdiv", "urem", "srem"], [7, 33, 128], ["%y", "0"]))
     source = "".join(

@@ -81,14 +81,14 @@ def test_lanes_are_moved_loaded_and_stored(lane, goal):
     random, type = Random(lane), vector(5, lane)
     fixed, mask = random_value(random, type), [random.randrange(10) for _ in range(7)]
     shuffle = f"shufflevector {type} %x, {type} {literal(type, fixed)}, <7 x i32> "
-    snippet = Snippet(
-        function("get", lane, [type, "i64"], f"extractelement {type} %x, i64 %y")
-        + function("put", type, [type, lane, "i8"], f"insertelement {type} %x, {lane} %y, i8 %z")
-        + function("mix", vector(7, lane), [type], shuffle + literal(vector(7, "i32"), mask))
-        + function("pick", type, ["<5 x i1>", type, type], f"select <5 x i1> %x, {type} %y, {type} %z")
-        + function("again", type, ["ptr", type], f"store {type} %y, ptr %x", f"load {type}, ptr %x"),
-        **goal,
-    )  # fmt: skip
+    functions = [
+        ("get", lane, [type, "i64"], f"extractelement {type} %x, i64 %y"),
+        ("put", type, [type, lane, "i8"], f"insertelement {type} %x, {lane} %y, i8 %z"),
+        ("mix", vector(7, lane), [type], shuffle + literal(vector(7, "i32"), mask)),
+        ("pick", type, ["<5 x i1>", type, type], f"select <5 x i1> %x, {type} %y, {type} %z"),
+        ("again", type, ["ptr", type], f"store {type} %y, ptr %x", f"load {type}, ptr %x"),
+    ]
+    snippet = Snippet("".join(itertools.starmap(function, functions)), **goal)
     x, y = random_value(random, type), random_value(random, type)
     for index in range(5):
         assert snippet.run("get", x, index) == x[index]
@@ -121,14 +121,20 @@ def test_casts_reductions_and_rearrangements(int_bits):
         f"fptrunc {reals} %x to <4 x float>": ("<4 x float>", reals),
         f"sext {flags} %x to {longs}": (longs, flags),
         f"inttoptr {longs} %x to <4 x ptr>": ("<4 x ptr>", longs),
-        f"getelementptr {{i8, [3 x i16]}}, ptr null, {longs} %x, i32 1, i32 2": ("<4 x ptr>", longs),
+        f"getelementptr {{i8, [3 x i16]}}, ptr null, {longs} %x, i32 1, i32 2": (
+            "<4 x ptr>",
+            longs,
+        ),
         f"call <4 x i8> @llvm.fptosi.sat({reals} %x)": ("<4 x i8>", reals),
         f"call {flags} @llvm.is.fpclass({reals} %x, i32 8)": (flags, reals),
         f"call <2 x i64> @llvm.vector.extract({longs} %x, i64 2)": ("<2 x i64>", longs),
-        f"call {longs} @llvm.vector.insert({longs} %x, <2 x i64> splat (i64 7), i64 2)": (longs, longs),
+        f"call {longs} @llvm.vector.insert({longs} %x, <2 x i64> splat (i64 7), i64 2)": (
+            longs,
+            longs,
+        ),
         f"call {longs} @llvm.stepvector()": (longs, longs),
         f"call {flags} @llvm.get.active.lane.mask(i8 -3, i8 -1)": (flags, flags),
-    }  # fmt: skip
+    }
     source = "".join(function(code, result, [type], code) for code, (result, type) in calls.items())
     snippet, random = Snippet(source, int_bits=int_bits), Random(1)
     for (code, (_, type)), _ in itertools.product(calls.items(), range(8)):

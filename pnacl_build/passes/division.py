@@ -21,6 +21,8 @@ def divide(b: Builder, found: Instruction) -> Value:
     x, y = b.resize(x, type, signed), b.resize(y, type, signed)
     if y.number and type.bits <= b.goal.int_bits:
         return b.resize(b.binary(op, x, y), found.type)
+    if y.number and type.bits == 2 * b.goal.int_bits and y.number >> type.bits // 4 == 0:
+        return b.resize(_by_small_constant(b, op, x, y.number), found.type)
 
     def build(b: Builder, x: Value, y: Value) -> Value:
         if type.bits <= b.goal.int_bits:
@@ -29,6 +31,23 @@ def divide(b: Builder, found: Instruction) -> Value:
         return _WIDE[op](b, x, y)
 
     return b.resize(b.call_helper(f"{op}.{type}", type, build, x, y), found.type)
+
+
+def _by_small_constant(b: Builder, op: str, x: Value, divisor: int) -> Value:
+    """Short division of two words. A remainder and the next half word always fit in a word."""
+    if op[0] == "s":
+        sign = b.sign_mask(x)
+        return b.negate_if(_by_small_constant(b, "u" + op[1:], b.negate_if(x, sign), divisor), sign)
+    word, half = integer(x.type.bits // 2), x.type.bits // 4
+    dividend, low = b.piece(x, word.bits, word), b.resize(x, word)
+    digits = []
+    for brought_down in (b.lshr(low, half), b.and_(low, (1 << half) - 1)):
+        digits.append(b.udiv(dividend, divisor))
+        dividend = b.or_(b.shl(b.sub(dividend, b.mul(digits[-1], divisor)), half), brought_down)
+    if op == "urem":
+        return b.resize(b.urem(dividend, divisor), x.type)
+    lower = b.or_(b.shl(digits[1], half), b.udiv(dividend, divisor))
+    return b.concatenate([lower, digits[0]], x.type)
 
 
 def _trap_if_zero(b: Builder, divisor: Value) -> None:

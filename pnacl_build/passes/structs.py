@@ -6,6 +6,8 @@
 """
 
 from collections.abc import Sequence
+from functools import cache
+from itertools import accumulate
 
 from pnacl_build.ir.constants import undefined
 from pnacl_build.ir.function import Function
@@ -51,7 +53,7 @@ class Aggregates(Composites):
 
     def insert(self, found: Instruction) -> Outcome:
         whole, member = found.operands
-        parts = list(self.parts(whole))
+        parts = self.editable_parts(whole)
         inserted = self.parts(member) if member.type.is_aggregate else [member]
         parts[_span(whole.type, found.detail)] = inserted
         return parts
@@ -59,12 +61,17 @@ class Aggregates(Composites):
     rules = {"extractvalue": extract, "insertvalue": insert}  # noqa: RUF012
 
 
+@cache
+def _leaves_before(struct: Type) -> list[int]:
+    return [0, *accumulate(map(leaf_count, struct.fields))]
+
+
 def _span(type: Type, path: Sequence[int]) -> slice:
     """Which leaves of `type` make up the member at `path`."""
     start = 0
     for index in path:
         if type.kind == "struct":
-            start += sum(map(leaf_count, type.fields[:index]))
+            start += _leaves_before(type)[index]
         else:
             start += index * leaf_count(type.element)
         type = type.member(index)

@@ -82,19 +82,22 @@ class Vectors(Composites):
 
     def extract(self, found: Instruction) -> Outcome:
         vector, index = found.operands
-        chosen, *others = self.parts(vector)
+        lanes = self.parts(vector)
         if index.number is not None:
-            return (chosen, *others)[min(index.number, len(others))]
+            return lanes[min(index.number, len(lanes) - 1)]
+        chosen, *others = lanes
         for number, lane in enumerate(others, 1):
             chosen = self.b.select(self.is_lane(index, number), lane, chosen)
         return chosen
 
     def insert(self, found: Instruction) -> Outcome:
         vector, value, index = found.operands
-        numbered = enumerate(self.parts(vector))
-        if index.number is not None:
-            return [value if number == index.number else lane for number, lane in numbered]
-        return [self.b.select(self.is_lane(index, n), value, lane) for n, lane in numbered]
+        lanes = self.editable_parts(vector)
+        if index.number is None:
+            return [self.b.select(self.is_lane(index, n), value, x) for n, x in enumerate(lanes)]
+        if index.number < len(lanes):
+            lanes[index.number] = value
+        return lanes
 
     def shuffle(self, found: Instruction) -> Outcome:
         first, second, mask = found.operands

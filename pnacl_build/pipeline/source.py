@@ -4,7 +4,7 @@ import codecs
 import re
 
 from pnacl_build.errors import PNaClError
-from pnacl_build.ir.text import plain
+from pnacl_build.ir.text import NAME, plain
 from pnacl_build.limits import MAX_NESTING
 
 _BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
@@ -14,6 +14,10 @@ _NOT_IR = {
     b"\xcf\xfa\xed\xfe": "an object file",
     b"!<arch>": "an archive",
 }
+_STRING_OR_COMMENT = re.compile(r'"[^"]*"|;[^\n\r]*|/\*.*?(?:(\*/)|\Z)', re.DOTALL)
+_FEW_TYPES = 1000  # the reader refuses these if they are too deep
+_NAMED_TYPE = re.compile(r"^(%\S+) = type (.*)", re.MULTILINE)
+_LOCAL = re.compile(f"%{NAME}")
 _ONLY_BRACKETS = (bytes.maketrans(b"[{<]}>", b"((()))"), bytes(set(range(256)) - set(b"()[]{}<>")))
 
 
@@ -35,9 +39,19 @@ def read_source(data: bytes) -> str | bytes:
         raise PNaClError(
             "a NUL byte, which IR text cannot hold", line=data.count(10, 0, position) + 1
         )
-    text = plain(decoded(data))
+    text = plain(_without_block_comments(decoded(data)))
     _check_nesting(text)
+    _check_named_types(text)
     return text
+
+
+def _without_block_comments(text: str) -> str:
+    """Inside `/* */`, a `;` or a quote means nothing."""
+    if "/*" not in text:
+        return text
+    return _STRING_OR_COMMENT.sub(
+        lambda found: " " + "\n" * found[0].count("\n") if found[1] else found[0], text
+    )
 
 
 def _check_nesting(text: str) -> None:
@@ -55,6 +69,23 @@ def _check_nesting(text: str) -> None:
         if depth > MAX_NESTING:
             line = text.count("\n", 0, found.start()) + 1
             raise PNaClError(f"brackets are nested more than {MAX_NESTING} deep", line=line)
+
+
+def _check_named_types(text: str) -> None:
+    """LLVM takes quadratic time over a chain of them."""
+    if text.count(" = type ") <= _FEW_TYPES:
+        return
+    members = {
+        name: [] if "*" in body else _LOCAL.findall(body)  # an old pointer names its pointee
+        for name, body in _NAMED_TYPE.findall(text)
+    }
+    deep = list(members)
+    for _ in range(MAX_NESTING):
+        inner = set(deep)
+        deep = [name for name in deep if not inner.isdisjoint(members[name])]
+    if deep:
+        line = text.count("\n", 0, text.find(f"{deep[0]} = type ")) + 1
+        raise PNaClError(f"types are nested more than {MAX_NESTING} deep", line=line)
 
 
 def locate(error: PNaClError, text: str) -> None:
