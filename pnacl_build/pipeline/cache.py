@@ -124,10 +124,12 @@ class FunctionCache:
     def _encoded(self, ref: str, lowered: Lowered) -> bytes:
         additions = {name: tuple(addition) for name, addition in lowered.additions.items()}
         consulted = {name: self._meanings[name] for name in lowered.consulted}
-        return marshal.dumps((lowered.text, additions, consulted, self._references[ref]))
+        return marshal.dumps(
+            (lowered.text, additions, consulted, lowered.excess, self._references[ref])
+        )
 
     def _decoded(self, ref: str, row: bytes) -> Lowered | None:
-        text, additions, consulted, references = marshal.loads(row)
+        text, additions, consulted, excess, references = marshal.loads(row)
         if any(self._meanings[name] != meaning for name, meaning in consulted.items()):
             return None
         pairs = zip(references, self._references[ref], strict=True)
@@ -135,4 +137,4 @@ class FunctionCache:
         if renamed:
             text = _REFERENCE.sub(lambda found: renamed.get(found[0], found[0]), text)
         restored = {name: Addition(*fields) for name, fields in additions.items()}
-        return Lowered(text, restored, frozenset(consulted))
+        return Lowered(text, restored, frozenset(consulted), excess)

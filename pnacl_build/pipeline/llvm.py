@@ -50,7 +50,7 @@ def layout_of(triple: str) -> str | None:
     llvm.initialize_all_targets()
     try:
         return str(llvm.Target.from_triple(triple).create_target_machine().target_data)
-    except RuntimeError:
+    except (RuntimeError, UnicodeError):
         return None
 
 
@@ -61,4 +61,10 @@ def _described(report: str) -> PNaClError:
     if first.startswith("LLVM bitcode"):
         return PNaClError(f"invalid bitcode: {' '.join(rest)}")
     error = PNaClError(f"invalid IR: {first}" + "".join(f" `{line[:160]}`" for line in rest[:1]))
-    return error.near(rest[0].split(", ")[0]) if rest else error
+    # It may print a value and then its user. Other functions can have the same names.
+    shown = [line.split(", ")[0] for line in rest[:2]]
+    if shown:
+        error.near(shown[0])
+    if shown[1:]:
+        error.near("", after=rf"(?s)\bdefine\s(?=(?:(?!\n\}}).)*{re.escape(shown[1])})")
+    return error

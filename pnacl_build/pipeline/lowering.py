@@ -15,6 +15,7 @@ from pnacl_build.ir.function import Function
 from pnacl_build.ir.module import Goal, Module
 from pnacl_build.ir.symbols import FunctionSymbol, Helper, OtherSignature, Symbol, Variable
 from pnacl_build.ir.writer import write_function, write_symbol
+from pnacl_build.limits import MAX_EXCESS_OUTPUT, USUAL_GROWTH
 from pnacl_build.pipeline.blame import in_function, in_plugin
 from pnacl_build.pipeline.records import FunctionPass, Pipeline
 from pnacl_build.pipeline.report import Report
@@ -24,6 +25,7 @@ class Lowered(NamedTuple):
     text: str
     additions: dict[str, Addition]  # all that it needs and the module lacks
     consulted: frozenset[str]  # symbols that it depends on without naming them
+    excess: int  # bytes beyond the usual growth
 
 
 class Lowerer:
@@ -34,6 +36,7 @@ class Lowerer:
         self.symbols = SymbolWriter(module)
         self._passes = [each for each in pipeline.passes if isinstance(each, FunctionPass)]
         self._helpers: dict[str, Lowered] = {}
+        self._excess = 0
         self._building: set[str] = set()
         intrinsics = {
             name: in_plugin(each.lower, pipeline, "intrinsic", name)
@@ -92,7 +95,11 @@ class Lowerer:
                 function.consulted |= helper.consulted
             else:
                 additions[ref] = self._addition(symbol)
-        return Lowered(text, additions, frozenset(function.consulted))
+        excess = max(0, len(text) - USUAL_GROWTH * len(function.symbol.body))
+        if not isinstance(function.symbol, Helper):
+            self._excess += excess
+            check_output_size(self._excess)
+        return Lowered(text, additions, frozenset(function.consulted), excess)
 
     def _helper(self, symbol: Helper) -> Lowered:
         if symbol.ref not in self._helpers:
@@ -115,6 +122,14 @@ class Lowerer:
         assert isinstance(symbol, FunctionSymbol)
         meant = symbol.meant.ref if isinstance(symbol, OtherSignature) else ""
         return Addition(self.symbols.declaration(symbol), symbol.signature.essential.text, meant)
+
+
+def check_output_size(excess: int) -> None:
+    if excess > MAX_EXCESS_OUTPUT:
+        raise PNaClError(
+            f"the output would pass the limit, {USUAL_GROWTH} times the input plus "
+            f"{MAX_EXCESS_OUTPUT >> 20} MB; use narrower values, or split the module"
+        )
 
 
 def merged_additions(results: Iterable[Lowered]) -> dict[str, Addition]:

@@ -15,7 +15,7 @@ from pnacl_build.ir.reader import read_module
 from pnacl_build.ir.text import GLOBAL, readable
 from pnacl_build.ir.writer import write_module
 from pnacl_build.pipeline import batches, llvm
-from pnacl_build.pipeline.lowering import Lowered, Lowerer, merged_additions
+from pnacl_build.pipeline.lowering import Lowered, Lowerer, check_output_size, merged_additions
 from pnacl_build.pipeline.outline import Outline
 from pnacl_build.pipeline.records import ModulePass, Pipeline
 from pnacl_build.pipeline.report import Report, count_instructions
@@ -154,6 +154,7 @@ class Job:
         self, lowerer: Lowerer, results: Mapping[str, Lowered], unchecked: Mapping[str, Lowered]
     ) -> str:
         module = lowerer.module
+        check_output_size(sum(result.excess for result in results.values()))
         bodies = {ref: result.text for ref, result in results.items()}
         additions = merged_additions(results.values())
         if self.pipeline.stable:
