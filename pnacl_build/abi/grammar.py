@@ -152,7 +152,7 @@ _DIAGNOSES = (
     ("float-types", r"\b(?:half|bfloat|\w*fp(?:80|128))\b", "floats are float or double"),
     (
         "pointers",
-        r"\bptr\b|\bgetelementptr\b|\bnull\b",
+        r"\bptr\b|\bgetelementptr\b|\bnull\b|\b(?:bitcast|ptrtoint) \S+\* %",
         "addresses are i32, and a pointer is spelled with its pointee",
     ),
     (

@@ -1,11 +1,12 @@
 """All use of LLVM. It judges what is valid and prints IR in the one spelling that is read."""
 
 import re
+import weakref
 from functools import cache
 from typing import Any
 
 from pnacl_build.errors import PNaClError
-from pnacl_build.ir.text import plain
+from pnacl_build.ir.text import plain, readable
 
 _PLACE = re.compile(r"<string>:(\d+):\d+: error: (.*)\n(.*)")
 
@@ -27,6 +28,8 @@ def parse(source: str | bytes) -> Any:
     try:
         read = llvm.parse_assembly if isinstance(source, str) else llvm.parse_bitcode
         module = read(source, context)
+        # Were both garbage in one cycle, the context could be freed first, which crashes.
+        weakref.finalize(module, id, context)
         module.verify()
     except RuntimeError as error:
         raise _described(str(error)) from None
@@ -56,7 +59,9 @@ def layout_of(triple: str) -> str | None:
 
 def _described(report: str) -> PNaClError:
     if found := _PLACE.search(report):
-        return PNaClError(f"invalid IR: {found[2]}: `{found[3].strip()[:160]}`", line=int(found[1]))
+        return PNaClError(
+            f"invalid IR: {found[2]}: `{readable(found[3].strip())[:160]}`", line=int(found[1])
+        )
     first, *rest = (line.strip() for line in report.strip().splitlines() or [""])
     if first.startswith("LLVM bitcode"):
         return PNaClError(f"invalid bitcode: {' '.join(rest)}")
