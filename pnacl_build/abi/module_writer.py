@@ -102,7 +102,10 @@ class ModuleWriter:
         declarations: list[str] = []
         for ref, addition in self.additions.items():
             section = {"@": variables, "d": declarations, "\n": functions}[addition.text[0]]
-            section.append(addition.text)
+            text = addition.text
+            if self.notes.kind == "program":  # which no link will merge helpers into
+                text = text.replace("\ndefine linkonce_odr ", "\ndefine internal ", 1)
+            section.append(text)
             if addition.native:
                 self.notes.native.setdefault(ref, addition.native)
             if addition.meant:

@@ -4,13 +4,15 @@ Compilers expand `va_arg` before they write IR, so the layout is theirs to choos
 these targets a `va_list` is one pointer, and arguments take whole 4-byte slots.
 """
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.layout import round_up
+from pnacl_build.ir.module import Module
 from pnacl_build.ir.signature import Parameter
-from pnacl_build.ir.types import I32, PTR, Type
+from pnacl_build.ir.types import DOUBLE, I32, PTR, Type
 from pnacl_build.ir.values import Value
 
 BUFFER_ALIGNMENT = 16
@@ -22,26 +24,60 @@ class _Slot(NamedTuple):
     indirect: bool  # it holds the address of a copy
 
 
+# Each rule gives an argument's alignment in the buffer, or None if only its address goes there.
+# `type` is None for a `byval` copy.
+
+
+def _wasm32(module: Module, type: Type | None, size: int, align: int) -> int | None:
+    if type is None:
+        return None
+    # Whatever an old data layout says of i128. Emscripten's does say what it means of fp128.
+    return 16 if type.kind == "int" and size >= 16 else align
+
+
+def _pnacl(module: Module, type: Type | None, size: int, align: int) -> int | None:
+    """Here `va_arg` is left as an instruction, which knows no more of a struct than its size."""
+    return 4 if type is None or type.is_aggregate else align
+
+
+def _x86(module: Module, type: Type | None, size: int, align: int) -> int | None:
+    if type is None:
+        return align
+    if type.kind == "vector" and re.search("linux|windows-(?:gnu|cygnus)", module.triple):
+        return align if size in (16, 32, 64) else 4
+    return 16 if type.kind == "vector" and size == 16 and "apple" in module.triple else 4
+
+
+def _arm(module: Module, type: Type | None, size: int, align: int) -> int | None:
+    return min(align, module.layout.alignment(DOUBLE))  # 4 in the older procedure call standard
+
+
+def _riscv32(module: Module, type: Type | None, size: int, align: int) -> int | None:
+    if type is None or size > 8:
+        return None
+    return 4 if "S32" in module.layout.text.split("-") else align  # ilp32e aligns nothing more
+
+
+_RULES = {
+    r"wasm32|$": _wasm32,
+    r"le32": _pnacl,
+    r"i[3-6]86": _x86,
+    r"(?:arm|thumb)(?!.*watchos)": _arm,
+    r"riscv32": _riscv32,
+}
+
+
 def _slot(b: Builder, type: Type, byval: tuple[int, int] | None) -> _Slot:
-    size, align = byval or (b.layout.size(type), b.layout.alignment(type))
-    triple = b.function.module.triple
-    if triple.startswith(("i386", "i486", "i586", "i686")):
-        align = align if byval or (type.kind == "vector" and size >= 16) else 4
-    elif triple.startswith(("arm", "thumb")) and "watchos" not in triple:
-        align = min(align, 8)  # the older procedure call standard has 4 in its data layout
-    elif triple.startswith("riscv32"):
-        if byval or size > 8:
-            return _Slot(4, 4, True)
-    elif not triple.startswith(("wasm32", "le32")) and triple:
+    module = b.function.module
+    rule = next((rule for start, rule in _RULES.items() if re.match(start, module.triple)), None)
+    if rule is None:
         raise b.refuse(
-            f"the variadic convention of {triple} is not known; compile for wasm32, i686, ARM "
-            "or RISC-V"
+            f"the variadic convention of {module.triple} is not known; compile for wasm32, i686, "
+            "ARM or RISC-V"
         )
-    elif byval:
-        return _Slot(4, 4, True)
-    elif type.kind in ("int", "float") and size >= 16:
-        align = 16  # whatever an old data layout says
-    return _Slot(round_up(size, 4), max(align, 4), False)
+    size, natural = byval or (b.layout.size(type), b.layout.alignment(type))
+    align = rule(module, None if byval else type, size, natural)
+    return _Slot(4, 4, True) if align is None else _Slot(round_up(size, 4), max(align, 4), False)
 
 
 def private_copy(b: Builder, source: Value, size: int, align: int) -> Value:

@@ -30,6 +30,7 @@ class Layout:
         self._scalars: dict[str, dict[int, tuple[int, int]]] = {"i": {}, "f": {}, "v": {}}
         self._aggregate_alignment = 1
         self._measured: dict[Type, tuple[int, int, tuple[int, ...]]] = {}
+        self._preferred: dict[Type, int] = {}
         for item in f"{_DEFAULTS}-{text}".split("-"):
             self._read(*item.split(":"))
         self.pointer_bits = self._pointers[0][0]
@@ -75,8 +76,11 @@ class Layout:
     def preferred_alignment(self, type: Type) -> int:
         """What LLVM gives a global variable that states no alignment."""
         if type.kind in ("array", "struct") and not type.packed:
-            members = type.fields if type.kind == "struct" else (type.element,)
-            return max(self.alignment(type), 1, *map(self.preferred_alignment, members))
+            if type not in self._preferred:  # a type can hold another any number of times
+                members = type.fields if type.kind == "struct" else (type.element,)
+                inner = map(self.preferred_alignment, members)
+                self._preferred[type] = max(self.alignment(type), 1, *inner)
+            return self._preferred[type]
         return self.alignment(type) if type.kind in ("struct", "ptr") else self._scalar(type)[1]
 
     def offset(self, type: Type, index: int) -> int:

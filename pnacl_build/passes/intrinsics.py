@@ -11,7 +11,7 @@ from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.rewrite import Rule, rewrite
 from pnacl_build.ir.text import name_of
-from pnacl_build.ir.types import HALF, I32, PTR
+from pnacl_build.ir.types import I32, PTR
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes import (
     bit_intrinsics,
@@ -97,10 +97,6 @@ def _load_relative(b: Builder, call: Instruction) -> Value:
     return b.offset(table, b.load(I32, b.offset(table, offset), 4))
 
 
-def _from_half(b: Builder, call: Instruction) -> Value:
-    return b.cast("fpext", b.from_bits(call.operands[0], HALF), call.type)
-
-
 def _frame_address(b: Builder, call: Instruction) -> Value:
     """Some address in this frame. Those of callers are unknown, which LLVM spells as null."""
     if call.operands[0].number:
@@ -127,8 +123,6 @@ _RULES: dict[str, Rule] = {
         for name in ("memcpy", "memmove", "memset", "memcpy.inline", "memset.inline")
     },
     **dict.fromkeys(("llvm.debugtrap", "llvm.ubsantrap"), lambda b, call: b.trap()),
-    "llvm.convert.to.fp16": lambda b, call: b.bits_of(b.cast("fptrunc", call.operands[0], HALF)),
-    "llvm.convert.from.fp16": _from_half,
     "llvm.load.relative": _load_relative,
     "llvm.frameaddress": _frame_address,
 }

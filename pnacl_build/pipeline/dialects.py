@@ -15,7 +15,7 @@ _COMMA = "\\2C"  # inside quotes
 
 _C_SOURCE = re.compile(
     r"(?m)^\s*(?:#\s*(?:include|define|if|pragma)|/[/*]|(?:typedef|static|extern|struct|int|void"
-    r"|char|unsigned|long|template|namespace|using)\b)"
+    r"|char|unsigned|long|short|float|double|const|inline|enum|class|template|namespace|using|\w+_t)\b)"
 )
 _BEFORE_3_7 = re.compile(
     r"expected comma after (?:load|getelementptr|alias or ifunc)'s type"
@@ -34,6 +34,8 @@ def respelled(text: str) -> str:
 
 def _asm_goto(found: re.Match[str]) -> str:
     """Up to LLVM 14, the labels of `asm goto` were also its last arguments."""
+    if found[3].count("(") != found[3].count(")"):
+        return found[0]
     end = closing(found[3], 0)
     arguments, constraints = fields(found[3][1:end]), found[2].split(_COMMA)
     inputs = [index for index, each in enumerate(constraints) if not each.startswith(("~", "\\3D"))]

@@ -35,7 +35,7 @@ _BRACKET = re.compile(r"([(\[{<])|[)\]}>]")
 _TYPE_WORD = re.compile(r"%[^\s*(]+|(?:i\d+|ptr|void|half|b?float|double|\w*fp\d+)\b")
 _TYPE_SUFFIX = re.compile(r"\s*(?:\*|(?:addrspace\s*)?(?=\())")
 _TYPE_AT_END = re.compile(r"(<\d+ x [^>]+>|[^\s(\[{<]+)\s+$")
-_BODY = re.compile(r"(?ms)^(\s*define\b[^\n]*\{[ \t]*\n(?:\s*\S+:)?)(.*?)^(?=[ \t]*\}[ \t]*$)")
+_BODY = re.compile(r"(?ms)^([ \t]*define\b[^\n]*\{[ \t]*\n(?:\s*\S+:)?)(.*?)^(?=[ \t]*\}[ \t]*$)")
 
 
 def without_removed_constants(text: str) -> str:

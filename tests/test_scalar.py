@@ -1,0 +1,89 @@
+"""The scalar profile and single passes write ordinary IR, for any little-endian target."""
+
+import platform
+import re
+import shutil
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import pytest
+from wasm_programs import zig
+
+from pnacl_build import simplify
+from pnacl_build.pipeline.llvm import canonical
+
+SOURCE = Path(__file__).parent / "languages" / "native.cpp"
+HOST = platform.machine()
+CHOICES = [
+    {"profile": "scalar"},
+    {"profile": "scalar", "int_bits": 64},
+    *({"passes": [name]} for name in ("overflow", "structs", "integers", "addresses")),
+]
+WIDE_ARITHMETIC = r"\b(?:add|sub|mul|[su]div|[su]rem|icmp|phi) (?:[a-z]+ )*i(?:64|128)\b"
+
+on_linux = pytest.mark.skipif(
+    sys.platform != "linux" or HOST not in ("x86_64", "aarch64") or not shutil.which("c++"),
+    reason="needs a C++ runtime for Linux on x86-64 or AArch64",
+)
+
+
+@pytest.fixture(scope="module")
+def compiled(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("native")
+
+    @cache
+    def compile(machine, flags):
+        target = [f"--target={machine}-linux-gnu", "-fno-sanitize=all", "-g"]
+        zig(folder, "c++", *target, *flags.split(), SOURCE, "-S", "-emit-llvm", "-o", "out.ll")
+        return (folder / "out.ll").read_text(encoding="utf-8")
+
+    return compile
+
+
+def built(folder, library, main):
+    for name, text in (("library", library), ("main", main)):
+        (folder / f"{name}.ll").write_text(text, encoding="utf-8")
+        # On AArch64, GlobalISel loses the arguments that a landing pad uses.
+        flags = [f"--target={HOST}-linux-gnu", "-w", "-O0", "-g", "-fno-global-isel"]
+        zig(folder, "cc", *flags, "-c", f"{name}.ll", "-o", f"{name}.o")
+    subprocess.run(["c++", "library.o", "main.o", "-o", "program"], cwd=folder, check=True)
+    return folder / "program"
+
+
+@pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
+def test_what_is_not_lowered_is_kept(compiled, machine):
+    before = canonical(compiled(machine, "-O2 -DLIBRARY"))
+    after = canonical(simplify(before, profile="scalar"))
+    assert re.search(WIDE_ARITHMETIC, before) and "with.overflow" in before
+    assert not re.search(WIDE_ARITHMETIC, after) and "with.overflow" not in after
+    for kept in (r"define [^#]*", r"target .*", r' asm [^"]*"[^"]*"', r"landingpad|resume|invoke"):
+        found = [re.sub(r" %\w+", "", item) for item in re.findall(kept, before)]
+        assert found
+        assert set(found) <= {re.sub(r" %\w+", "", item) for item in re.findall(kept, after)}
+    located = r"DILocation\(line: (\d+)"
+    assert len(set(re.findall(located, before)) - set(re.findall(located, after))) == 0
+
+
+@on_linux
+@pytest.mark.parametrize("options", CHOICES, ids=str)
+def test_lowered_and_unlowered_objects_work_together(tmp_path, compiled, options):
+    library, main = compiled(HOST, "-O2 -DLIBRARY"), compiled(HOST, "-O0")
+    expected = subprocess.check_output(built(tmp_path, library, main))
+    assert expected.count(b"left ") == 5
+    for halves in ((simplify(library, **options), main), (library, simplify(main, **options))):
+        assert subprocess.check_output(built(tmp_path, *halves)) == expected
+
+
+@on_linux
+@pytest.mark.skipif(not shutil.which("gdb"), reason="needs gdb")
+def test_a_debugger_stops_at_a_source_line(tmp_path, compiled):
+    library = simplify(compiled(HOST, "-O0 -DLIBRARY"), profile="scalar")
+    program = built(tmp_path, library, compiled(HOST, "-O0"))
+    line = SOURCE.read_text(encoding="utf-8").partition("debugger stops")[0].count("\n") + 1
+    steps = [f"break native.cpp:{line}", "run", "print product"]
+    command = ["gdb", "-nx", "-batch", *(f"-ex={step}" for step in steps), program]
+    shown = subprocess.run(command, capture_output=True, text=True).stdout
+    assert "the debugger stops here" in shown
+    assert f"$1 = {7 * 0x123456789AB}" in shown
