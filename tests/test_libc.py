@@ -1,13 +1,18 @@
 """Closed programs: the C library lowered and linked in."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from linking import c, exported, functions, imported, ir, run, run_wasm, status, zig
 from wasm_programs import TRAP
 
+import pnacl_build
+from pnacl_build.abi.checker import violations
 from pnacl_build.errors import PNaClError
 from pnacl_build.link import libc, store
+from pnacl_build.link.archive import make_archive
 from pnacl_build.link.linker import link
 
 SMALL = """
@@ -97,6 +102,21 @@ def test_a_programs_definitions_replace_the_librarys_for_the_library_too():
     assert status(module, libc=True) == 7
 
 
+@pytest.mark.parametrize("attribute", ["", "__attribute__((weak))"])
+def test_a_users_library_wins_over_what_a_libc_member_brings_along(attribute):
+    """libc's `strdup` is pulled first, and comes with a `malloc`."""
+    main = c("""
+        #include <stdlib.h>
+        #include <string.h>
+        void *volatile first, *volatile second;
+        int main(int count, char **words) {
+            first = strdup(*words); second = malloc(count);
+            return first == second ? 7 : 0;
+        }""")
+    allocator = c(f"char pool[64]; {attribute} void *malloc(unsigned long n) {{ return pool; }}")
+    assert status(main, libraries=[("x.a", make_archive([allocator]))], libc=True) == 7
+
+
 def test_an_absent_weak_symbol_is_null_and_calling_it_traps():
     module = c("""
         __attribute__((weak)) int f(void); __attribute__((weak)) extern char bytes[];
@@ -118,6 +138,21 @@ def test_a_named_entry_point_flushes_the_streams():
 def test_a_refused_system_call_is_traced_to_the_program():
     with pytest.raises(PNaClError, match=r"fd_write, needed by .* libc\(.* in a\.c"):
         link([c(SMALL)], libc=True, allow_imports=[])
+
+
+@pytest.mark.parametrize("modules_too", [False, True])
+def test_lowering_a_closed_program_again_applies_a_plugin_to_the_library(modules_too):
+    plugins = [Path(__file__).parents[1] / "examples" / "soft_muldiv" / "pnacl_soft_muldiv.py"]
+    source = zig(
+        "a.c", SMALL.replace("sin(count)", "sin(count * count)"), "-O1", "-S", "-emit-llvm"
+    )
+    module = pnacl_build.simplify(source.decode(), plugins=plugins * modules_too)
+    linked = link([("a.c", module.encode())], libc=True)
+    program = pnacl_build.simplify(linked, plugins=plugins)
+    forbidden = re.compile(r"= (?:mul|[su]div|[su]rem) ")
+    assert forbidden.search(linked) and not forbidden.search(program)
+    assert not violations(program, program=True)
+    assert run(program) == (0, "1099511627777 0.841471\n")
 
 
 def test_the_library_is_lowered_once(monkeypatch):

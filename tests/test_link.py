@@ -14,7 +14,7 @@ from wasm_programs import TRAP
 
 from pnacl_build.abi.checker import violations
 from pnacl_build.errors import PNaClError
-from pnacl_build.link import linker
+from pnacl_build.link import validation
 from pnacl_build.link.archive import make_archive
 from pnacl_build.link.linker import link
 
@@ -99,6 +99,11 @@ def test_an_alias_has_the_address_of_what_it_names():
 def test_an_alias_keeps_its_own_definition_when_the_target_is_replaced():
     provider = ir("@f = alias i32 (), ptr @g\n" + returning(1, "weak", "g"))
     assert status(ir(CALLS_F), provider, ir(returning(2, name="g"))) == 1
+
+
+def test_an_alias_of_an_inline_function_does_not_follow_a_replacement_that_is_no_copy():
+    aliased = returning(1, "weak_odr", "g") + "@f = alias i32 (), ptr @g"
+    assert status(ir(CALLS_F), ir(aliased), ir(returning(2, name="g"))) == 1
 
 
 def test_a_weak_alias_is_replaced():
@@ -275,8 +280,45 @@ def test_refusals(modules, options, message):
         link(modules(), **options)
 
 
+@pytest.mark.parametrize("in_library", [False, True])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (b"ret i32 77", b"%x = add nsw i32 1, 2\n  ret i32 %x"),
+        (b"ret i32 77", b"ret i32 %undefined"),
+        (b"ret i32 77", b"%x = call i32 @nowhere()\n  ret i32 %x"),
+        (b"\ndefine i32 @dead", b"\ndeclare i128 @wide()\ndefine i32 @dead"),
+        (b"\ndefine i32 @dead", b"\n@unused = global i32 5\ndefine i32 @dead"),
+    ],
+)
+def test_a_bad_line_is_refused_even_in_dead_code(old, new, in_library):
+    data = ir(returning(1) + returning(77, name="dead"))[1].replace(old, new)
+    file = ("x.a", make_archive([("b.ll", data)])) if in_library else ("b.ll", data)
+    with pytest.raises(PNaClError, match=r"b\.ll\)?:\d+: not a stable module"):
+        link([ir(CALLS_F), file])
+
+
+@pytest.mark.parametrize("libc", [False, True])
+def test_the_bounds_of_a_section_are_not_silently_null(libc):
+    module = c("""
+        __attribute__((section("table"), used)) int entry = 1;
+        __attribute__((weak)) extern int __start_table[], __stop_table[];
+        int main(void) { return __stop_table - __start_table; }""")
+    with pytest.raises(PNaClError, match=r"a\.c: @__st\w+_table would be null"):
+        link([module], libc=libc)
+
+
+def test_an_exported_definition_replaces_the_native_librarys_for_the_library_too():
+    module = c("""
+        #include <assert.h>
+        #include <stdlib.h>
+        void abort(void) { _Exit(9); }
+        int main(int count, char **words) { __assert_fail("", "", 1, ""); }""")
+    assert (status(module), status(module, exports=["abort"])) == (TRAP, 9)
+
+
 def test_a_large_program_is_verified_in_a_worker(monkeypatch):
-    monkeypatch.setattr(linker, "_WORTH_A_WORKER", 0)
+    monkeypatch.setattr(validation, "_WORTH_A_WORKER", 0)
     assert link([ir(CALLS_F)], jobs=2) == link([ir(CALLS_F)])
     with pytest.raises(PNaClError, match=r"b.ll:\d+: not a stable module"):
         link([damaged(b"ret i32 %r", b"ret i32 %undefined")], jobs=2)

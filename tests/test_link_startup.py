@@ -181,3 +181,19 @@ def test_destructors_do_not_rely_on_exit_handlers_that_would_never_run(rest):
         void _Exit(int); void nothing(void) {}
         __attribute__((destructor)) static void last(void) { _Exit(9); }"""
     assert status(c(destructor + rest)) == 9
+
+
+@pytest.mark.parametrize("libc", [False, True])
+def test_thread_local_objects_are_destroyed_first_and_newest_first(libc):
+    source = """
+        #include <stdio.h>
+        #include <stdlib.h>
+        struct Named { const char *name; ~Named() { printf("%s ", name); } };
+        Named global{"global"}; thread_local Named older{"older"};
+        int main(int count, char **words) {
+            printf("%c ", *older.name);
+            static Named local{"static"}; thread_local Named newer{"newer"};
+            if (count > 1) exit(3);
+        }"""
+    program, order = link([c(source, "a.cpp")], libc=libc), "o newer older static global "
+    assert (run(program), run(program, "exit")) == ((0, order), (3, order))

@@ -211,3 +211,9 @@ def test_only_the_first_link_announces_libc_and_a_stale_record_is_renewed(tmp_pa
 def test_the_result_does_not_depend_on_the_name_or_the_folder():
     program = handwritten(EMPTY, f="void ()").encode()
     assert translate(program, "a.ll", notify=print) == translate(program, "b.ll", notify=print)
+
+
+def test_a_bfloat_at_the_boundary_is_refused():
+    body = "declare i32 @f()\ndefine i32 @g() {\ne:\n  %r = call i32 @f()\n  ret i32 %r\n}\n"
+    with pytest.raises(PNaClError, match="f passes a bfloat"):
+        translated(handwritten(body, f="bfloat ()", g="i32 ()"))

@@ -20,9 +20,10 @@ class Archive:
     overridable = False
 
     def __init__(self, name: str, data: bytes) -> None:
+        members = read_members(name, data).values()
+        self.modules = [read_module(f"{name}({member})", contents) for member, contents in members]
         self._providers: dict[str, StableFile] = {}
-        for member, contents in read_members(name, data).values():
-            module = read_module(f"{name}({member})", contents)
+        for module in self.modules:
             for ref in defined_names(module):
                 self._providers.setdefault(ref, module)
 

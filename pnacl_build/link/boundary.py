@@ -12,6 +12,7 @@ from pnacl_build.errors import PNaClError
 from pnacl_build.ir.text import GLOBAL, global_ref, name_of, quote
 from pnacl_build.link.codegen import HEADER, native_body
 from pnacl_build.link.symbols import Function, StableFile, Variable
+from pnacl_build.link.toolchain import GET_ENVIRON
 
 _TARGET = "@pnacl.target."
 # The target's intrinsics that work without threads or exceptions, by the feature that they need.
@@ -115,14 +116,13 @@ class Boundary:
 
     def _call_as_main(self, entry: Function) -> None:
         arguments = ["i32 %argc", "i32 %argv", "i32 %envp"][: len(entry.parameter_types)]
-        environment = "@__wasilibc_get_environ"
-        if len(arguments) == 3 and environment not in self._symbols:
-            self._glue.append(f"declare i32 {environment}()\n")
+        if len(arguments) == 3 and GET_ENVIRON not in self._symbols:
+            self._glue.append(f"declare i32 {GET_ENVIRON}()\n")
         self._glue.append(
             _MAIN.format(
                 symbol="@__main_argc_argv" if arguments else "@__main_void",
                 parameters=", ".join(arguments[:2]),
-                prologue=f"  %envp = call i32 {environment}()\n" if len(arguments) == 3 else "",
+                prologue=f"  %envp = call i32 {GET_ENVIRON}()\n" if len(arguments) == 3 else "",
                 assign="" if entry.result == "void" else "%status = ",
                 result=entry.result,
                 entry=self._hide(entry) if entry.ref == "@main" else entry.ref,
@@ -239,6 +239,11 @@ class Boundary:
             raise PNaClError(
                 f"{name_of(function.ref)} passes a vector to or from native code, and how that is "
                 "done depends on the flags that each side was compiled with; pass a pointer"
+            )
+        if "bfloat" in signature:
+            raise PNaClError(
+                f"{name_of(function.ref)} passes a bfloat to or from native code, which "
+                "WebAssembly cannot do; pass its bits as an integer"
             )
         return signature
 

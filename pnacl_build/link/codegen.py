@@ -13,6 +13,7 @@ from collections.abc import Iterable
 
 from pnacl_build.errors import PNaClError
 from pnacl_build.ir.text import NAME
+from pnacl_build.link.threads import IMAGE, OPERATIONS
 from pnacl_build.pipeline.llvm import binding, parse
 
 TRIPLE = "wasm32-unknown-wasip1"
@@ -21,9 +22,7 @@ HEADER = (
     f'target triple = "{TRIPLE}"\n'
 )
 _CPU = "lime1"  # what Zig builds its libraries for; it has no threads
-_THREAD_IMAGE = "@pnacl.tls"
 
-_RMW = {"1": "add", "2": "sub", "3": "or", "4": "and", "5": "xor", "6": "xchg"}
 _UNDEF = re.compile(r" undef(?![-\w$.:])")
 _ZERO_IS_POISON = re.compile(r"(@llvm\.ct[lt]z\.i\d+\([^,]*, i1 )true")
 _SHIFT = re.compile(r" = (shl|lshr|ashr) i(\d+) ([^\s,]+), (\S+)")
@@ -71,8 +70,8 @@ def _resolve(call: re.Match[str], temporary: str) -> str:
             instruction = f"load atomic volatile {result}, {address} {_order(result)}"
         case ["atomic", "store", type_], [value, address, _]:
             instruction = f"store atomic volatile {value}, {address} {_order(type_)}"
-        case ["atomic", "rmw", _], [code, address, value, _] if code[4:] in _RMW:
-            instruction = f"atomicrmw volatile {_RMW[code[4:]]} {address}, {value} seq_cst"
+        case ["atomic", "rmw", _], [code, address, value, _] if code[4:] in OPERATIONS:
+            instruction = f"atomicrmw volatile {OPERATIONS[code[4:]]} {address}, {value} seq_cst"
         case ["atomic", "cmpxchg", _], [address, old, new, _, _]:
             return (
                 f"  {temporary} = cmpxchg volatile {address}, {old}, {new} seq_cst seq_cst\n"
@@ -83,7 +82,7 @@ def _resolve(call: re.Match[str], temporary: str) -> str:
         case ["atomic", "is", "lock", "free"], [size, _]:
             instruction = f"icmp ule {size}, 8"
         case ["read", "tp"], _:
-            instruction = f"bitcast ptr {_THREAD_IMAGE} to ptr"  # the only thread's own copy
+            instruction = f"bitcast ptr {IMAGE} to ptr"  # the only thread's own copy
         case ["setjmp" | "longjmp"], _:
             raise PNaClError(
                 f"the program uses {name} (llvm.nacl.{name}), which WASI cannot do without "
@@ -100,8 +99,6 @@ def _order(integer: str) -> str:
 
 def emit_object(text: str, features: Iterable[str]) -> bytes:
     llvm = binding()
-
-    module = parse(text)
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     machine = llvm.Target.from_triple(TRIPLE).create_target_machine(
@@ -111,5 +108,6 @@ def emit_object(text: str, features: Iterable[str]) -> bytes:
         reloc="static",
         codemodel="default",
     )
-    code: bytes = machine.emit_object(module)
+    with parse(text) as module:
+        code: bytes = machine.emit_object(module)
     return code

@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from pnacl_build.ir.text import quote
-from pnacl_build.link.symbols import REF, Variable
+from pnacl_build.link.symbols import REF, Symbol, Variable
 
 _PIECE = re.compile(
     r'\[(\d+) x i8\] (c"[^"]*"|zeroinitializer)'
     rf"|i32 (?:add \(i32 )?ptrtoint \([^@]*({REF}) to i32\)(?:, i32 (-?\d+)\))?",
     re.ASCII,
 )
+_STRUCTOR = re.compile(rf"\{{ i32 (-?\d+), [^@]*({REF}), i8\* null \}}", re.ASCII)
 
 
 class Bytes(NamedTuple):
@@ -41,6 +42,12 @@ def pieces(variable: Variable) -> list[Piece]:
         Address(ref, int(addend or 0)) if ref else Bytes(int(size), literal)
         for size, literal, ref, addend in _PIECE.findall(f"{variable.type} {variable.body}")
     ]
+
+
+def structors(table: Symbol | None) -> list[tuple[int, str]]:
+    """The priority and the function of each entry in `llvm.global_ctors` or `llvm.global_dtors`."""
+    entries = _STRUCTOR.findall(table.body or "") if table else []
+    return [(int(priority) % 2**32, ref) for priority, ref in entries]
 
 
 def data_type(parts: Sequence[Piece]) -> str:

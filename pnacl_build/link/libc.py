@@ -12,7 +12,7 @@ from pnacl_build.link.archive import read_members
 from pnacl_build.link.lowering import lower
 from pnacl_build.link.store import Store
 from pnacl_build.link.symbols import Function, StableFile, read_module
-from pnacl_build.link.toolchain import zig_version
+from pnacl_build.link.toolchain import FROM_LIBCXX, first_build_notice, zig_version
 from pnacl_build.pipeline.resolve import engine_signature
 
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 # The linker's own names for `fmod`, which a program's definition of it cannot capture.
 _REMAINDERS = {"@pnacl.frem.float": "@fmodf", "@pnacl.frem.double": "@fmod"}
 _FREM = re.compile(rf"= frem (float|double) (%{NAME}|[-+.\w]+), (\S+)", re.ASCII)
-_CXX = re.compile(r"@(?:_Z|__cxa_|__dynamic_cast$|__gxx_)")
 
 
 class Runtime:
@@ -35,7 +34,7 @@ class Runtime:
         self._slicers: dict[int, Slicer] = {}
 
     def member(self, ref: str) -> StableFile | None:
-        if self._language == "c++" and not (self._modules or _CXX.match(ref)):
+        if self._language == "c++" and not (self._modules or FROM_LIBCXX.match(ref)):
             return None  # a C program's imports are no reason to build libc++
         number = self._index.get(_REMAINDERS.get(ref, ref))
         if number is None:
@@ -84,10 +83,7 @@ class Runtime:
     def _build(self) -> bytes:
         from pnacl_build.link.libc_sources import build
 
-        library = self._language.upper()
-        self._notify(
-            f"building the WASI {library} library; only the first link does this (about 30 s)"
-        )
+        self._notify(first_build_notice(self._language))
         return build(self._language)
 
 

@@ -4,23 +4,20 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from pnacl_build.abi.checker import violations
 from pnacl_build.abi.notes import Notes
 from pnacl_build.errors import PNaClError
 from pnacl_build.ir.text import NAME, global_ref
 from pnacl_build.link import threads
 from pnacl_build.link.archive import MAGIC, Archive
 from pnacl_build.link.imports import require_allowed
-from pnacl_build.link.lowering import lower
 from pnacl_build.link.merge import Merger
 from pnacl_build.link.reach import Reach
 from pnacl_build.link.roots import RootFinder, Roots
 from pnacl_build.link.symbols import StableFile, Symbol, read_module
 from pnacl_build.link.table import Library, SymbolTable, is_wasm32
 from pnacl_build.link.thunks import Thunks
-from pnacl_build.pipeline import llvm
+from pnacl_build.link.validation import require_stable
 
-_WORTH_A_WORKER = 3_000_000  # bytes of output; LLVM verifies less before a worker has started
 _LABEL = re.compile(rf"\s*{NAME}: *\n", re.ASCII)
 
 
@@ -41,14 +38,14 @@ def link(
     if not inputs:
         raise PNaClError("there is nothing to link; give at least one module beside the libraries")
     parsed = [read_module(*file) for file in inputs]
-    archives = [*(file for file in modules if file[1].startswith(MAGIC)), *libraries]
+    packed = [*(file for file in modules if file[1].startswith(MAGIC)), *libraries]
+    archives = [Archive(*file) for file in packed]
     table, runtime = _closed(parsed[0], notify) if libc else (SymbolTable(), ())
     for module in parsed:
         table.add(module)
-    finder = RootFinder(table, [Archive(*file) for file in archives], runtime)
+    finder = RootFinder(table, archives, runtime)
     roots = finder.find(global_ref(entry) if entry else None, [*map(global_ref, exports)])
-    int_bits = parsed[0].notes.int_bits
-    thunks = Thunks(table, lambda source: lower("thunk", source.encode(), int_bits))
+    thunks = Thunks(table)
     reach = Reach(table, thunks, roots.bindings)
     merger = Merger(table, reach, roots.exports)
     program = merger.program(_notes(parsed, roots, merger.names), thunks.imported_callees)
@@ -60,7 +57,8 @@ def link(
     else:
         threads.lay_out_thread_locals(program)
     text = program.text()
-    _require_stable(text, inputs, jobs > 1 and len(text) > _WORTH_A_WORKER)
+    pulled = [member for each in archives for member in each.modules if member in table.modules]
+    require_stable(text, [*parsed, *pulled], reach.live, jobs)
     return text
 
 
@@ -103,42 +101,3 @@ def _construct_first(program: StableFile, roots: Roots, names: Mapping[Symbol, s
             body = function.body or ""
             start = label.end() if (label := _LABEL.match(body)) else 0
             function.body = body[:start] + call + body[start:]
-
-
-def _require_stable(text: str, inputs: Sequence[tuple[str, bytes]], parallel: bool) -> None:
-    """Only the outline of each input has been read, so a fault here is traced back to one."""
-    try:
-        _verify(text, parallel)
-    except PNaClError as error:
-        from pnacl_build.pipeline.driver import check
-
-        for name, data in inputs:
-            try:
-                for violation in check(data):
-                    raise PNaClError(violation.message, line=violation.line)
-            except PNaClError as fault:
-                raise PNaClError(
-                    f"not a stable module: {fault.message}", name, fault.line
-                ) from None
-        raise PNaClError(
-            f"the linked program is not stable: {error.message}; check the libraries' members "
-            "with `pnacl-build check`"
-        ) from None
-
-
-def _verify(text: str, parallel: bool) -> None:
-    job = None
-    if parallel:
-        from pnacl_build.pipeline import workers
-
-        job = workers.submit(llvm.verify, text)
-    try:
-        for violation in violations(text, program=True):
-            raise PNaClError(violation.message)
-        if job:
-            job.result()
-        else:
-            llvm.verify(text)
-    finally:
-        if job:
-            job.cancel()

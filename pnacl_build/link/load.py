@@ -6,6 +6,7 @@ import os
 import re
 import struct
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from types import MappingProxyType
 
 from pnacl_build.abi.checker import violations
@@ -14,11 +15,14 @@ from pnacl_build.errors import PNaClError
 from pnacl_build.files import read_input
 from pnacl_build.ir.text import name_of, unquote
 from pnacl_build.link import data, model, symbols
+from pnacl_build.pipeline.batches import undisturbed
 
-_POINTER = re.compile(r"(?:\w+(?: \([^()]*\))?|\[[^\]]*\]|<\{[^>]*>)\*")
-_STRUCTOR = re.compile(r"i32 (\d+), void \(\)\* (@[^,]+)")
+_POINTER = re.compile(r"(?:\b\w++(?: \([^()]*\))?|\[[^\]]*\]|<\{[^>]*>)\*")
 _WORD = re.compile(r"[^\s,()\[\]]+")
+_STATEMENT = re.compile(r"switch [^\]]*\]|\S(?:.*\S)?")
+_REMEMBERED = 1 << 14  # lines and operands repeat, and what they are read as is read-only
 _WORDS = {"true": 1, "false": 0, "undef": 0}
+_name = lru_cache(_REMEMBERED)(name_of)
 
 
 def load(path: str | os.PathLike[str]) -> model.Module:
@@ -31,11 +35,12 @@ def load(path: str | os.PathLike[str]) -> model.Module:
     constructors = _structors(file.symbols.pop("@llvm.global_ctors", None))
     destructors = _structors(file.symbols.pop("@llvm.global_dtors", None))
     variables, functions = {}, {}
-    for ref, symbol in file.symbols.items():
-        if isinstance(symbol, symbols.Variable):
-            variables[name_of(ref)] = _variable(symbol)
-        else:
-            functions[name_of(ref)] = _function(symbol, notes)
+    with undisturbed():
+        for ref, symbol in file.symbols.items():
+            if isinstance(symbol, symbols.Variable):
+                variables[name_of(ref)] = _variable(symbol)
+            else:
+                functions[name_of(ref)] = _function(symbol, notes)
     aliases = {
         name_of(ref): model.Alias(alias.linkage, name_of(alias.target), alias.offset)
         for ref, alias in notes.aliases.items()
@@ -55,8 +60,7 @@ def load(path: str | os.PathLike[str]) -> model.Module:
 
 
 def _structors(table: symbols.Symbol | None) -> tuple[model.Structor, ...]:
-    entries = _STRUCTOR.findall(table.body or "") if table else []
-    return tuple(model.Structor(int(priority), name_of(ref)) for priority, ref in entries)
+    return tuple(model.Structor(priority, name_of(ref)) for priority, ref in data.structors(table))
 
 
 def _variable(variable: symbols.Variable) -> model.Variable:
@@ -99,25 +103,20 @@ def _function(function: symbols.Function, notes: Notes) -> model.Function:
 def _blocks(body: str) -> Iterator[model.Block]:
     name = ""
     instructions: list[model.Instruction] = []
-    words: list[str] = []
-    in_switch = False
-    for line in _POINTER.sub("ptr", body).split("\n"):
-        words += _WORD.findall(line)
-        in_switch = (in_switch or words[:1] == ["switch"]) and "]" not in line
-        if in_switch or not words:
-            continue
-        if words[0].endswith(":"):
-            name = name_of(f"%{words[0][:-1]}")
+    for line in _STATEMENT.findall(body):
+        if line.endswith(":"):
+            name = _name(f"%{line[:-1]}")
         else:
-            instructions.append(_instruction(words))
-            if words[0] in ("ret", "br", "switch", "unreachable"):
+            instructions.append(instruction := _instruction(line))
+            if instruction.opcode in ("ret", "br", "switch", "unreachable"):
                 yield model.Block(name, tuple(instructions))
                 instructions = []
-        words = []
 
 
-def _instruction(words: list[str]) -> model.Instruction:
-    result = name_of(words[0]) if words[1:2] == ["="] else None
+@lru_cache(_REMEMBERED)
+def _instruction(line: str) -> model.Instruction:
+    words = _WORD.findall(_POINTER.sub("ptr", line) if "*" in line else line)
+    result = _name(words[0]) if words[1:2] == ["="] else None
     opcode, *rest = words if result is None else words[2:]
     predicate = rest.pop(0) if opcode in ("icmp", "fcmp") else None
     align = None
@@ -144,15 +143,19 @@ def _instruction(words: list[str]) -> model.Instruction:
         case _:
             source, left, right = rest
             type_, pairs = "i1" if predicate else source, [source, left, source, right]
-    typed = list(zip(pairs[::2], pairs[1::2], strict=True))
-    operands = tuple(_value(kind, word) for kind, word in typed if kind != "label")
-    labels = tuple(name_of(word) for kind, word in typed if kind == "label")
+    labels: tuple[str, ...] = ()
+    if "label" in pairs:
+        typed = list(zip(pairs[::2], pairs[1::2], strict=True))
+        labels = tuple([_name(word) for kind, word in typed if kind == "label"])
+        pairs = [word for pair in typed if pair[0] != "label" for word in pair]
+    operands = tuple(map(_value, pairs[::2], pairs[1::2]))
     return model.Instruction(opcode, type_, result, operands, labels, predicate, align)
 
 
+@lru_cache(_REMEMBERED)
 def _value(type_: str, word: str) -> model.Value:
     if word[0] == "%":
-        return model.Local(type_, name_of(word))
+        return model.Local(type_, _name(word))
     if word[0] == "@":
         return model.Global(type_, name_of(word))
     if word in _WORDS:

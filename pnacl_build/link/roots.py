@@ -6,14 +6,17 @@ from dataclasses import dataclass, field
 
 from pnacl_build.errors import PNaClError
 from pnacl_build.ir.text import readable, suffixed
-from pnacl_build.link.startup import CALL_CTORS, CALL_DTORS, GET_ENVIRON, Startup, as_function
+from pnacl_build.link.startup import CALL_CTORS, CALL_DTORS, Startup, as_function
 from pnacl_build.link.symbols import Function, Symbol
 from pnacl_build.link.table import Binding, Library, SymbolTable
+from pnacl_build.link.thread_exit import RUN_DESTRUCTORS, thread_exit_module
+from pnacl_build.link.toolchain import GET_ENVIRON
 
 _MAINS = ("@__main_argc_argv", "@main", "@__main_void", "@__original_main")
 _START = "@_start"
 _EXIT_HANDLERS = ("@atexit", "@__cxa_atexit")
 _PAGE_BYTES = 65536
+_SECTION_BOUND = re.compile(r"@__(?:start|stop)_\w+")
 # What a native C or C++ library calls by name, so that a program can replace it.
 _REPLACEABLE = re.compile(
     r"@(?:(?:__libc_)?(?:malloc|calloc|realloc|free|memalign)|aligned_alloc|posix_memalign"
@@ -48,16 +51,30 @@ class RootFinder:
         table, roots = self._table, self._roots
         roots.entry = self._entry(entry)
         self._pull(*exports)
+        thread_exit = self._thread_exit()
         atexit = self._exit_handler()
         after = self._finish(atexit)
+        if thread_exit:
+            self._startup.before_exit(thread_exit)
         construct = self._startup.construct(atexit)
         self._supply(construct)
         if roots.entry:
             binding = self._defined(roots.entry, "the entry point")
             as_function(binding)
+            if thread_exit:
+                binding = self._startup.around(binding, None, thread_exit)
             before = None if roots.entry == _START and table.knows(CALL_CTORS) else construct
             wrapped = self._startup.around(binding, before, after) if before or after else binding
             self._export(roots.entry, wrapped)
+        self._export_rest(exports, construct)
+        roots.kept = [table.resolve(each, ref) for each in table.modules for ref in each.notes.keep]
+        roots.construct = construct if roots.constructing else None
+        roots.bindings += filter(None, [*roots.kept, roots.construct])
+        return roots
+
+    def _export_rest(self, exports: Sequence[str], construct: Binding | None) -> None:
+        """What the user asks for, what the source marks, and what native libraries will call."""
+        table, roots = self._table, self._roots
         self._name_wasm_exports()
         for ref in dict.fromkeys([*exports, *roots.wasm_exports]):
             if ref != roots.entry:
@@ -72,10 +89,6 @@ class RootFinder:
         for ref in [] if self._closed else list(filter(_REPLACEABLE.fullmatch, table.definitions)):
             if ref not in roots.exports.values():
                 self._export(ref, table.lookup(ref))
-        roots.kept = [table.resolve(each, ref) for each in table.modules for ref in each.notes.keep]
-        roots.construct = construct if roots.constructing else None
-        roots.bindings += filter(None, [*roots.kept, roots.construct])
-        return roots
 
     def _entry(self, asked: str | None) -> str | None:
         table = self._table
@@ -109,6 +122,15 @@ class RootFinder:
         table.bind("@__main_argc_argv" if takes_arguments else "@__main_void", standard)
         return _START
 
+    def _thread_exit(self) -> Binding | None:
+        """What destroys the thread-local objects, if there are any."""
+        module = thread_exit_module(self._table, self._startup.module.notes)
+        if module is None:
+            return None
+        self._table.add(module)
+        self._pull()
+        return self._table.lookup(RUN_DESTRUCTORS)
+
     def _exit_handler(self) -> str | None:
         """What registers destructors, if the program has exit handlers to order them among."""
         if not self._startup.structors("dtors"):
@@ -133,6 +155,12 @@ class RootFinder:
         """Defines the symbols that compilers expect from a linker."""
         table, nowhere = self._table, Binding(self._startup.module, None)
         for ref in table.undefined():
+            if _SECTION_BOUND.fullmatch(ref) and table.only_weakly_needed(ref):
+                raise PNaClError(
+                    f"{readable(ref)} would be null, because the stable form has no sections; "
+                    "collect the entries in an array, or register each from a constructor",
+                    table.lookup(ref).file.name,
+                )
             if ref == CALL_CTORS and construct:
                 table.bind(ref, construct)
             elif ref == "@__dso_handle":

@@ -7,14 +7,14 @@ from operator import itemgetter
 from pnacl_build.abi.notes import Notes
 from pnacl_build.errors import PNaClError
 from pnacl_build.ir.text import readable
-from pnacl_build.link.symbols import REF, Function, StableFile, Variable
+from pnacl_build.link import data
+from pnacl_build.link.symbols import Function, StableFile, Variable
 from pnacl_build.link.table import Binding, SymbolTable
+from pnacl_build.link.toolchain import GET_ENVIRON
 
 CALL_CTORS = "@__wasm_call_ctors"  # a start file that calls this chooses the moment itself
 CALL_DTORS = "@__wasm_call_dtors"  # libc's: runs exit handlers and flushes streams
-GET_ENVIRON = "@__wasilibc_get_environ"
 
-_STRUCTOR = re.compile(rf"\{{ i32 (-?\d+), [^@]*({REF}), i8\* null \}}", re.ASCII)
 _MAIN = re.compile(
     r"(?:\w+ext )?(?:void|i8|i16|i32|ptr)\b[^(]*\((?:(?:i32|ptr)[\w ]*(?:, )?){0,3}\)"
 )
@@ -46,12 +46,11 @@ class Startup:
         """Each function listed in "ctors" or "dtors", after its priority and module's number."""
         entries, owners = [], dict[tuple[int, object], int]()
         for number, module in enumerate(self._table.modules):
-            if listing := module.symbols.get(f"@llvm.global_{kind}"):
-                for priority, ref in _STRUCTOR.findall(listing.body or ""):
-                    function = self._table.resolve(module, ref)
-                    # Every module that has a copy of an inline function lists it.
-                    if owners.setdefault((priority, function.symbol), number) == number:
-                        entries.append(((int(priority) % 2**32, number), function))
+            for priority, ref in data.structors(module.symbols.get(f"@llvm.global_{kind}")):
+                function = self._table.resolve(module, ref)
+                # Every module that has a copy of an inline function lists it.
+                if owners.setdefault((priority, function.symbol), number) == number:
+                    entries.append(((priority, number), function))
         return entries
 
     def construct(self, atexit: str | None) -> Binding | None:
@@ -70,16 +69,21 @@ class Startup:
         )
 
     def destruct(self) -> Binding | None:
-        """A function that runs the destructors, once. From now on `exit` calls it first."""
+        """A function that runs the destructors, once. `exit` calls it too."""
         entries = sorted(self.structors("dtors"), key=itemgetter(0))
         if not entries:
             return None
         destruct = self._once("@pnacl.destruct", [self._call(f) for _, f in reversed(entries)])
-        if self._table.knows("@exit"):
-            real = self._name(self._table.lookup("@exit"), "void", ["i32"])
-            steps = f"{self._call(destruct)}  call void {real}(i32 %a0)\n  unreachable\n"
-            self._table.bind("@exit", self._define("@pnacl.exit", "void", ["i32"], steps))
+        self.before_exit(destruct)
         return destruct
+
+    def before_exit(self, first: Binding) -> None:
+        """From now on, what runs the exit handlers calls `first` before anything else."""
+        for ref, types in (("@exit", ["i32"]), (CALL_DTORS, [])):
+            if self._table.knows(ref):
+                real = self._name(self._table.lookup(ref), "void", types)
+                steps = f"{self._call(first)}  call void {real}({_names(types)})\n  ret void\n"
+                self._table.bind(ref, self._define("@pnacl.exit", "void", types, steps))
 
     def around(self, inner: Binding, before: Binding | None, after: Binding | None) -> Binding:
         """A function with the signature of `inner` that calls `before`, `inner` and `after`."""

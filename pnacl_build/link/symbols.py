@@ -94,6 +94,7 @@ class StableFile:
     name: str
     notes: Notes
     symbols: dict[str, Symbol] = field(default_factory=dict)  # by plain reference, in file order
+    source: bytes = b""  # the file as it was read
 
     def add(self, *symbols: Symbol) -> None:
         self.symbols.update((symbol.ref, symbol) for symbol in symbols)
@@ -126,7 +127,7 @@ def read_stable(name: str, data: bytes) -> StableFile:
                 "this is not a stable module; lower it first with `pnacl-build simplify` or "
                 "PNaClSimplify, under the `stable` profile"
             )
-        return StableFile(name, notes, _split(plain(text) + "\n"))
+        return StableFile(name, notes, _split(plain(text) + "\n"), data)
     except PNaClError as error:
         raise PNaClError(error.message, name, error.line) from None
 

@@ -8,7 +8,7 @@ from pnacl_build.errors import PNaClError
 from pnacl_build.ir.text import readable
 from pnacl_build.link.symbols import Function, StableFile, Symbol, Variable
 
-_WEAK, _COMMON, _STRONG = range(3)
+_UNDEFINED, _OVERRIDABLE_WEAK, _OVERRIDABLE, _WEAK, _COMMON, _STRONG = range(6)
 _RANKS = {"external": _STRONG, "common": _COMMON}
 
 
@@ -22,7 +22,7 @@ class Binding(NamedTuple):
 
 
 class Library(Protocol):
-    overridable: bool  # whether its definitions give way to earlier ones, rather than clash
+    overridable: bool  # whether its definitions give way to the user's, and never clash
 
     def member(self, ref: str) -> StableFile | None:
         """The member that defines `ref`; the same object each time."""
@@ -66,8 +66,9 @@ class SymbolTable:
         self._unsearched.append(module)
         for ref, linkage in defined_names(module).items():
             rank = _RANKS.get(linkage, _WEAK)
-            if not (overridable and self._ranks.get(ref, _WEAK) > _WEAK):
-                self._offer(ref, rank, _definition(module, ref))
+            if overridable:
+                rank = _OVERRIDABLE_WEAK if rank == _WEAK else _OVERRIDABLE
+            self._offer(ref, rank, _definition(module, ref))
         for ref, symbol in module.symbols.items():
             if not symbol.defined and ref not in module.notes.aliases:
                 self.declarations.setdefault(ref, []).append(own_binding(module, ref))
@@ -96,9 +97,10 @@ class SymbolTable:
             return max(self.declarations[ref], key=_detail)
         found = self.definitions[ref]
         # An alias of one copy of a one-definition-rule symbol means the copy that is kept.
-        if found.symbol and found.symbol.linkage.endswith("_odr") and found.symbol.ref != ref:
+        if ref in found.file.notes.aliases and found.symbol and _is_copy(found):
             kept = self.definitions[found.symbol.ref]
-            return kept._replace(offset=kept.offset + found.offset)
+            if found.symbol.ref != ref and _is_copy(kept):
+                return kept._replace(offset=kept.offset + found.offset)
         return found
 
     def resolve(self, module: StableFile, ref: str) -> Binding:
@@ -118,7 +120,7 @@ class SymbolTable:
         )
 
     def _offer(self, ref: str, rank: int, new: Binding) -> None:
-        held = self._ranks.get(ref, -1)
+        held = self._ranks.get(ref, _UNDEFINED)
         if rank > held:
             self.definitions[ref], self._ranks[ref] = new, rank
         elif rank == held == _STRONG:
@@ -130,8 +132,10 @@ class SymbolTable:
             self.definitions[ref] = _larger(self.definitions[ref], new)
 
     def _pull(self, libraries: Sequence[Library], ref: str) -> None:
+        """What a C library member brought along does not hide a user's library."""
         for library in libraries:
-            if ref in self.definitions:
+            enough = _OVERRIDABLE_WEAK if library.overridable else _WEAK
+            if self._ranks.get(ref, _UNDEFINED) >= enough:
                 return
             member = library.member(ref)
             if member and member not in self.modules:
@@ -148,6 +152,10 @@ def _definition(module: StableFile, ref: str) -> Binding:
     return target._replace(
         offset=alias.offset, native=target.native or module.notes.native.get(ref)
     )
+
+
+def _is_copy(definition: Binding) -> bool:
+    return definition.symbol is not None and definition.symbol.linkage.endswith("_odr")
 
 
 def _needs(module: StableFile) -> Iterator[str]:

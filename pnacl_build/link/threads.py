@@ -19,13 +19,13 @@ from pnacl_build.link import data
 from pnacl_build.link.symbols import ADDRESS, Function, StableFile, Variable
 
 IMAGE = "@pnacl.tls"
+OPERATIONS = {"1": "add", "2": "sub", "3": "or", "4": "and", "5": "xor", "6": "xchg"}
 _READ_TP = "@llvm.nacl.read.tp"
 _ATOMIC = re.compile(
     rf"^ *(?:(%{NAME}) = )?call (\w+) @llvm\.nacl\.atomic\.([a-z]+)[\w.]*\((.*)\) *\n",
     re.ASCII | re.MULTILINE,
 )
 _THREAD_POINTER = re.compile(rf" *(%{NAME}) = call i8\* @llvm\.nacl\.read\.tp\(\) *\n", re.ASCII)
-_OPERATIONS = {"1": "add", "2": "sub", "3": "or", "4": "and", "5": "xor"}  # 6 is exchange
 
 
 def lay_out_thread_locals(program: StableFile) -> None:
@@ -108,7 +108,7 @@ def _plain(call: re.Match[str], number: int) -> Iterator[str]:
             yield f"store {value}, {pointer}, align 1"
         case "rmw", [code, pointer, value, _]:
             yield f"{result} = load {type_}, {pointer}, align 1"
-            if operation := _OPERATIONS.get(_operand(code)):
+            if (operation := OPERATIONS.get(_operand(code), "xchg")) != "xchg":
                 yield f"{temporary}.new = {operation} {type_} {result}, {_operand(value)}"
                 value = f"{type_} {temporary}.new"
             yield f"store {value}, {pointer}, align 1"

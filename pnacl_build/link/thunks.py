@@ -7,13 +7,13 @@ here, so a differing call of one stays a `call` alias for the translator.
 
 import re
 import zlib
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from pnacl_build.abi.notes import Notes
 from pnacl_build.errors import PNaClError
-from pnacl_build.ir.text import quote, readable, suffixed
-from pnacl_build.link.symbols import Function, StableFile, Symbol, read_module
+from pnacl_build.ir.text import readable, suffixed
+from pnacl_build.link.lowering import lower_generated
+from pnacl_build.link.symbols import Function, StableFile, Symbol
 from pnacl_build.link.table import Binding, SymbolTable, own_binding
 
 if TYPE_CHECKING:
@@ -26,9 +26,9 @@ _TRAP = "entry:\n  call void @llvm.trap()\n  unreachable\n"
 
 
 class Thunks:
-    def __init__(self, table: SymbolTable, lower: Callable[[str], bytes]) -> None:
+    def __init__(self, table: SymbolTable) -> None:
         self.imported_callees: dict[Symbol, Binding] = {}  # by `call` alias
-        self._table, self._lower = table, lower
+        self._table = table
         self._made: dict[tuple[Symbol | None, str], Binding] = {}
 
     def callee(self, module: StableFile, ref: str, target: Binding) -> Binding:
@@ -69,8 +69,8 @@ class Thunks:
             ref = suffixed(actual.ref, f"$as${zlib.crc32(native.encode()):08x}")
             thunk = Function(ref, "external", expected.result, ", ".join(types))
             self.imported_callees[thunk] = target
-        elif actual and (source := _source(native, target.native or actual.type, notes.triple)):
-            module = read_module(caller.name, self._lower(source))
+        elif actual and (source := _source(native, target.native or actual.type)):
+            module = lower_generated(caller.name, source, notes)
             thunk = self._bind(module, target, suffixed(actual.ref, ".thunk"))
         else:
             parameters = ", ".join(f"{type_} %a{number}" for number, type_ in enumerate(types))
@@ -112,7 +112,7 @@ def _shape(native: str) -> list[str]:
     return [_SAME_BITS.get(word, word) for word in words]
 
 
-def _source(expected: str, actual: str, triple: str) -> str | None:
+def _source(expected: str, actual: str) -> str | None:
     """IR that calls a function of signature `actual` as `expected`; None if it could not work."""
     caller, callee = _signature(expected), _signature(actual)
     given, taken = ([item.text for item in each.parameters] for each in (caller, callee))
@@ -127,7 +127,6 @@ def _source(expected: str, actual: str, triple: str) -> str | None:
     call, result = f"call {caller.result_text} {_CALLEE}({arguments})", caller.result.type.text
     body = f"{call}\n  ret void" if result == "void" else f"%r = {call}\n  ret {result} %r"
     return (
-        f"target triple = {quote(triple.encode())}\n"
         f"define weak {callee.result_text} {_CALLEE}({', '.join(taken)}) {{\n  unreachable\n}}\n"
         f"define {caller.result_text} {_THUNK}({arguments}) {{\nentry:\n  {body}\n}}\n"
     )

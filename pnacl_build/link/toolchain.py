@@ -1,10 +1,14 @@
 """The `toolchain` extra: Zig's compiler and linker, and wasmtime."""
 
 import os
+import re
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 
 from pnacl_build.errors import PNaClError
+
+GET_ENVIRON = "@__wasilibc_get_environ"
+FROM_LIBCXX = re.compile(r"@(?:_Z|__cxa_(?!atexit$|finalize$)|__dynamic_cast$|__gxx_)")
 
 
 def require(package: str) -> ModuleSpec:
@@ -20,7 +24,7 @@ def require(package: str) -> ModuleSpec:
 
 def zig_command() -> list[str]:
     """The binary itself: `python -m ziglang` would start a Python only to start it."""
-    return [os.path.join(_zig_folder(), "zig")]
+    return [os.path.join(os.path.dirname(str(require("ziglang").origin)), "zig")]
 
 
 def zig_version() -> str:
@@ -36,5 +40,8 @@ def user_cache() -> str:
     return os.path.join(base or os.path.expanduser(os.path.join("~", ".cache")), "pnacl-build")
 
 
-def _zig_folder() -> str:
-    return os.path.dirname(str(require("ziglang").origin))
+def first_build_notice(language: str) -> str:
+    """For a user who is about to wait for the library of "c" or "c++"."""
+    return (
+        f"building the WASI {language.upper()} library; only the first link does this (about 30 s)"
+    )

@@ -1,6 +1,5 @@
 """A stable program to a WASI module."""
 
-import re
 from collections.abc import Callable
 
 from pnacl_build.errors import PNaClError
@@ -8,11 +7,9 @@ from pnacl_build.link.boundary import Boundary
 from pnacl_build.link.codegen import emit_object
 from pnacl_build.link.symbols import StableFile, read_stable
 from pnacl_build.link.table import is_wasm32
-from pnacl_build.link.toolchain import require
+from pnacl_build.link.toolchain import FROM_LIBCXX, require
 from pnacl_build.link.wasi import link_object
 from pnacl_build.pipeline.llvm import verify
-
-_FROM_LIBCXX = re.compile(r"@(?:_Z|__cxa_(?!atexit$|finalize$)|__dynamic_cast$|__gxx_)")
 
 
 def translate(program: bytes, name: str, *, notify: Callable[[str], None]) -> bytes:
@@ -34,7 +31,7 @@ def translate(program: bytes, name: str, *, notify: Callable[[str], None]) -> by
             code,
             entry=boundary.entry,
             start_file=boundary.needs_start_file,
-            cxx=any(map(_FROM_LIBCXX.match, imports)),
+            cxx=any(map(FROM_LIBCXX.match, imports)),
             exported_data=boundary.exported_data,
             notify=notify,
         )

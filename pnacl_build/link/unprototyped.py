@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from pnacl_build.errors import PNaClError
 from pnacl_build.ir.text import GLOBAL, name_of
-from pnacl_build.link.lowering import lower
 from pnacl_build.link.symbols import Function, StableFile
 from pnacl_build.link.table import Binding, SymbolTable
 from pnacl_build.link.thunks import Thunks
@@ -16,7 +15,7 @@ from pnacl_build.link.thunks import Thunks
 
 def bind_calls(program: StableFile) -> None:
     notes, table = program.notes, SymbolTable()
-    thunks = Thunks(table, lambda source: lower("thunk", source.encode(), notes.int_bits))
+    thunks = Thunks(table)
     bound: dict[str, str] = {}
     for ref, alias in notes.aliases.items():
         call, callee = program.symbols.get(ref), program.symbols.get(alias.target)

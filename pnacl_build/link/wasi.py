@@ -15,7 +15,7 @@ from pathlib import Path
 from pnacl_build.errors import PNaClError
 from pnacl_build.files import write_atomically
 from pnacl_build.link.runner import one_line
-from pnacl_build.link.toolchain import require, user_cache
+from pnacl_build.link.toolchain import first_build_notice, require, user_cache
 from pnacl_build.link.zig import library_files, run_zig
 
 STACK_BYTES = 16 << 20  # as under `zig cc`
@@ -68,8 +68,7 @@ def _libraries(cxx: bool, notify: Callable[[str], None]) -> list[str]:
         files = os.fsdecode(record.read_bytes()).split("\0")
         if len(files) > 1 and all(map(os.path.isfile, files)):
             return files
-    library = "C++" if cxx else "C"
-    notify(f"building the WASI {library} library; only the first link does this (about 30 s)")
+    notify(first_build_notice("c++" if cxx else "c"))
     files = library_files(driver)
     with suppress(OSError, PNaClError):  # without the record, the next link asks again
         record.parent.mkdir(parents=True, exist_ok=True)
