@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pnacl_build.api import check, inspect, link_modules, make_library, simplify, translate
-    from pnacl_build.authoring import at_entry
+    from pnacl_build.authoring import at_entry, byte_array, callee_name
     from pnacl_build.errors import PNaClError
     from pnacl_build.ir.builder import Builder
     from pnacl_build.ir.constants import constant
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "api": ("check", "inspect", "link_modules", "make_library", "simplify", "translate"),
-    "authoring": ("at_entry",),
+    "authoring": ("at_entry", "byte_array", "callee_name"),
     "errors": ("PNaClError",),
     "ir.builder": ("Builder",),
     "ir.constants": ("constant",),
@@ -83,6 +83,8 @@ __all__ = [
     "Type",
     "Value",
     "at_entry",
+    "byte_array",
+    "callee_name",
     "check",
     "constant",
     "exists",

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pnacl_build.pipeline.options import OBSERVING, Options, link_settings, take
+from pnacl_build.pipeline.options import Options, link_settings
 
 if TYPE_CHECKING:
     from pnacl_build.abi.checker import Violation
@@ -25,15 +25,10 @@ def simplify(
     **options: Any,
 ) -> str:
     """Lowers IR text or bitcode. `name` is for messages, and `cache` is a directory."""
-    from pnacl_build.pipeline.driver import Run
-    from pnacl_build.pipeline.job import lower_and_report
-    from pnacl_build.pipeline.resolve import Resolution
+    from pnacl_build.pipeline.job import lower_with_options
 
-    observing = take(OBSERVING, options)
-    resolution = Resolution(Options.of(**options))
     directory = Path(cache) if cache else None
-    run = Run(name=name, jobs=jobs, cache=directory, resolve=resolution.in_worker, **observing)
-    return lower_and_report(_bytes(code), resolution.pipeline, run)
+    return lower_with_options(_bytes(code), options, name=name, jobs=jobs, cache=directory)
 
 
 def check(

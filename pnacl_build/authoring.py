@@ -4,7 +4,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.constants import Bytes
 from pnacl_build.ir.function import Function
+from pnacl_build.ir.symbols import FunctionSymbol
+from pnacl_build.ir.text import quote
+from pnacl_build.ir.types import I8, array
+from pnacl_build.ir.values import Instruction, Value
+
+
+def byte_array(data: bytes) -> Value:
+    """A constant that holds `data`, such as a table or a string for `Builder.variable`."""
+    return Bytes(array(len(data), I8), "c" + quote(data))
+
+
+def callee_name(call: Instruction) -> str | None:
+    """The name of the function that a `call` calls; None if it goes through a pointer."""
+    callee = call.operands[0]
+    return callee.name if isinstance(callee, FunctionSymbol) else None
 
 
 @contextmanager

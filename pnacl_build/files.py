@@ -1,6 +1,7 @@
 """Reading and writing users' files, with failures as messages."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 
 from pnacl_build.errors import PNaClError
@@ -12,6 +13,13 @@ def read_input(path: str | os.PathLike[str]) -> bytes:
             return file.read()
     except OSError as error:
         raise PNaClError(f"cannot read: {error.strerror}", os.fspath(path)) from None
+
+
+def python_files(folder: str) -> Iterator[str]:
+    """The paths of the sources in `folder` and below it, in a fixed order."""
+    for parent, subfolders, names in os.walk(folder):
+        subfolders[:] = sorted(name for name in subfolders if name != "__pycache__")
+        yield from (os.path.join(parent, name) for name in sorted(names) if name.endswith(".py"))
 
 
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:

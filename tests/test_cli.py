@@ -5,7 +5,7 @@ import os
 import sys
 
 import pytest
-from projects import COMMAND, WASM32, adder, marking, plugin
+from projects import COMMAND, ENV, SCONS, WASM32, adder, marking, plugin
 from projects import project as project
 
 import pnacl_build
@@ -167,12 +167,15 @@ def test_from_modules_to_a_running_program(project, command):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
-def test_progress_shows_on_a_terminal(project):
+@pytest.mark.parametrize("line", [(*COMMAND, "simplify", "a.ll", "--plugin", "slow.py"), SCONS])
+def test_progress_shows_on_a_terminal_only(project, line):
+    project.sconstruct(
+        ENV, "AlwaysBuild(env.PNaClSimplify('a.ll', PNACL_PLUGINS='slow.py', PNACL_CACHE=None))"
+    )
     project.write("a.ll", WASM32 + "".join(adder(f"f{n}").removeprefix(WASM32) for n in range(3)))
     project.write("slow.py", plugin("time.sleep(0.3)"))
     screen, terminal = os.openpty()
     try:
-        line = (*COMMAND, "simplify", "a.ll", "--plugin", "slow.py")
         with project.start(*line, stderr=terminal) as process:
             process.communicate(timeout=60)
         os.write(terminal, b"end")
@@ -180,3 +183,4 @@ def test_progress_shows_on_a_terminal(project):
     finally:
         os.close(screen)
         os.close(terminal)
+    assert project.run(*line).stderr == ""

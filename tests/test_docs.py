@@ -15,9 +15,10 @@ import pytest
 from projects import ROOT, Project
 
 BLOCK = re.compile(r"^```(\w+)(?: file=(\S+))?\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+PAGES = sorted(page.name for page in (ROOT / "docs").glob("*.md") if b" file=" in page.read_bytes())
 
 
-@pytest.mark.parametrize("page", ["scons.md", "command.md", "plugins.md"])
+@pytest.mark.parametrize("page", PAGES)
 def test_examples(page, tmp_path):
     project = Project(tmp_path)
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])

@@ -5,7 +5,6 @@ import sys
 from types import SimpleNamespace
 
 import pytest
-from pnacl_build.pipeline.builtin import PROFILES
 from projects import WASM32, adder, marking, plugin
 
 import pnacl_build
@@ -20,6 +19,7 @@ from pnacl_build import (
     hookimpl,
     simplify,
 )
+from pnacl_build.pipeline.builtin import PROFILES
 from pnacl_build.pipeline.options import Options
 from pnacl_build.pipeline.resolve import resolve
 
@@ -160,6 +160,9 @@ def test_options_take_the_type_of_their_default():
         ({"replace_passes": [idle("absent")]}, "'given': unknown pass 'absent'"),
         ({"disable_passes": ["absent"]}, "'given': unknown pass 'absent'"),
         ({"options": [Option(name="libc", default=1, help="")]}, "'given' cannot name an option"),
+        ({"options": [Option(name="target", default="", help="")]}, "cannot name an option"),
+        ({"options": [Option(name="no_stats", default=1, help="")]}, "opposite of 'stats'"),
+        ({"passes": [idle("p")], "files": ["."]}, "'given' declares the folder"),
         ({"rules": [Rule(name="r", forbids="(", message="")]}, "'given' failed in rule 'r'"),
         ({"passes": [idle("p")], "files": ["absent.txt"]}, r"'given'.*absent\.txt: cannot read"),
         ({}, "'given'.*implements no hook"),

@@ -7,7 +7,7 @@ import pytest
 from projects import plugin
 
 from pnacl_build import PNaClError
-from pnacl_build.pipeline import workers
+from pnacl_build.pipeline import module_digest, workers
 from pnacl_build.pipeline.options import Options
 from pnacl_build.pipeline.resolve import Resolution, resolve
 
@@ -57,6 +57,8 @@ def test_each_option_counts():
         ("p.py", "p.py", "h.py", "import h"),
         ("p.py", "p.py", "h.py", "def later():\n    from h import N"),
         ("p.py", "p.py", "h.py", "import importlib\nh = importlib.import_module('h')"),
+        ("p.py", "p.py", "h.py", "h = __import__('h')"),
+        ("kit", "kit/__init__.py", "kit/rules/h.py", "def load(n): return __import__(f'kit.{n}')"),
         ("p.py", "p.py", "deep/h.py", "import relay"),
         ("kit", "kit/__init__.py", "kit/h.py", "from . import h"),
     ],
@@ -72,6 +74,54 @@ def test_declared_files_count(checkout):
     hook = "@hookimpl\ndef pnacl_files(): return [os.path.dirname(__file__) + '/table']"
     found = [checkout({"p.py": plugin(top=hook), "table": t}).pipeline.fingerprint for t in "aab"]
     assert found[0] == found[1] != found[2]
+
+
+def test_swapping_or_renaming_declared_files_counts(checkout):
+    hook = """
+        from pathlib import Path
+        @hookimpl
+        def pnacl_files(): return Path(__file__).parent.glob("*.txt")
+    """
+    tables = [
+        {"a.txt": "1", "b.txt": "2"},
+        {"a.txt": "2", "b.txt": "1"},
+        {"a.txt": "1", "c.txt": "2"},
+    ]
+    found = [checkout({"p.py": plugin(top=hook)} | files) for files in tables]
+    assert len({each.pipeline.fingerprint for each in found}) == 3
+    assert found[0].signature != found[2].signature  # a CacheDir key holds no names of its own
+
+
+def test_a_computed_import_makes_the_modules_beside_it_count(checkout):
+    source = plugin(top="from importlib import import_module\nh = import_module('h'.lower())")
+    found = [checkout({"p.py": source, "h.py": f"N = {n}"}).pipeline.fingerprint for n in (1, 1, 2)]
+    assert found[0] == found[1] != found[2]
+
+
+@pytest.mark.parametrize("edited", ["library/inner.py", "second.py"])
+def test_what_an_installed_module_imports_counts(checkout, tmp_path, monkeypatch, edited):
+    monkeypatch.setattr(module_digest, "_INSTALLED", (str(tmp_path),))
+    files = {
+        "p.py": plugin(top="import first, library"),
+        "first.py": "import second",
+        "second.py": "",
+        "library/__init__.py": "from . import inner",
+        "library/inner.py": "",
+    }
+    found = [checkout(files | {edited: f"N = {n}"}).pipeline.fingerprint for n in (1, 1, 2)]
+    assert found[0] == found[1] != found[2]
+
+
+def test_the_form_that_a_profile_writes_counts(checkout):
+    def signature(base):
+        source = f"""from pnacl_build import *
+from pnacl_build.pipeline.builtin import PROFILES
+@hookimpl
+def pnacl_profiles(): yield Profile(name="own", base={base!r}, add=PROFILES["stable"])"""
+        plugins = checkout({"p.py": source}).options.plugins
+        return Resolution(Options.of(plugins, profile="own")).signature
+
+    assert signature("stable") != signature("scalar")
 
 
 def test_a_plugin_with_no_part_in_the_pipeline_does_not_count(checkout):

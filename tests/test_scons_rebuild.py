@@ -101,6 +101,57 @@ def test_a_plugins_code_modules_options_and_files(project):
     rebuilds_as("22yq", "PNACL_TAG=y")
 
 
+READING = marking('open("table.txt").read()')
+DECLARING = "@hookimpl\ndef pnacl_files(): yield 'table.txt'"
+
+
+def test_a_declared_file_rebuilds_only_where_its_plugin_takes_part(project):
+    project.write("mine.py", plugin(READING, arguments="profiles=('stable',)", top=DECLARING))
+    project.write("table.txt", "p")
+    project.sconstruct(
+        ENV,
+        "env['PNACL_PLUGINS'] = ['mine.py']",
+        "for name in ('stable', 'scalar'): env.PNaClSimplify(name, 'a.ll', PNACL_PROFILE=name)",
+    )
+    project.scons()
+    project.write("table.txt", "q")
+    assert project.built() == {"stable.pnacl.ll"}
+    assert "@mark_q(" in project.read("stable.pnacl.ll")
+
+
+def test_a_declared_file_edited_between_interactive_builds(project):
+    project.write("mine.py", plugin(READING, top=DECLARING))
+    project.write("table.txt", "p")
+    project.write("edit.py", "open('table.txt', 'w').write('qq')")
+    project.sconstruct(ENV, "env.PNaClSimplify('a.ll', PNACL_PLUGINS='mine.py')")
+    edit = f'shell "{sys.executable}" edit.py'
+    project.scons("--interactive", stdin=f"build\n{edit}\nbuild\nexit\n")
+    assert "@mark_qq(" in project.read("a.pnacl.ll")
+
+
+def test_a_worker_starts_early_only_for_a_target_that_must_be_built(project):
+    project.sconstruct(
+        ENV,
+        """
+        import atexit, sys
+        started = lambda *_, **__: print("worker:", "pnacl_build.pipeline.workers" in sys.modules)
+        env.AddPreAction(env.PNaClSimplify("a.ll"), Action(started, None))
+        env.PNaClSimplify("unasked", "a.ll")
+        atexit.register(started)
+        """,
+    )
+
+    def starts_first(*flags):
+        return project.scons("a.pnacl.ll", *flags).stdout.partition("worker: ")[2][:4] == "True"
+
+    assert not starts_first("-n")
+    assert starts_first()
+    project.write("a.ll", adder())
+    assert not starts_first()
+    project.write("a.ll", adder(amount=1000))
+    assert starts_first()
+
+
 def test_a_plugin_defined_in_the_sconstruct(project):
     def sconstruct(limit, extra=""):
         project.sconstruct(

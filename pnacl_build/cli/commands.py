@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pnacl_build import api, library_names
 from pnacl_build.errors import PNaClError
 from pnacl_build.files import read_input, write_atomically
-from pnacl_build.pipeline.options import OBSERVING, Options, link_settings, take
+from pnacl_build.pipeline.options import Options, link_settings
 from pnacl_build.pipeline.worker_loop import tune_collector
 
 _WASM_MAGIC = b"\0asm"
@@ -42,23 +42,15 @@ def _simplify(arguments: Namespace) -> str:
 
     from pathlib import Path
 
-    from pnacl_build.cli.progress import progress_line
-    from pnacl_build.pipeline.driver import Run
-    from pnacl_build.pipeline.job import lower_and_report
-    from pnacl_build.pipeline.resolve import Resolution
+    from pnacl_build.pipeline.job import lower_with_options
+    from pnacl_build.progress import progress_line
 
-    observing = take(OBSERVING, arguments.options)
-    resolution = Resolution(Options.of(arguments.plugin, **arguments.options))
+    options = {"plugins": arguments.plugin, **arguments.options}
+    cache = Path(arguments.cache) if arguments.cache else None
     with progress_line(name) as progress:
-        run = Run(
-            name=name,
-            jobs=arguments.jobs,
-            cache=Path(arguments.cache) if arguments.cache else None,
-            progress=progress,
-            resolve=resolution.in_worker,
-            **observing,
+        return lower_with_options(
+            data, options, name=name, jobs=arguments.jobs, cache=cache, progress=progress
         )
-        return lower_and_report(data, resolution.pipeline, run)
 
 
 def _check(arguments: Namespace) -> int:

@@ -1,11 +1,21 @@
 """One lowering, as the builders, the command and the API all ask for it."""
 
 import sys
+from typing import Any
 
 from pnacl_build.errors import PNaClError
 from pnacl_build.pipeline.driver import Run, lower
-from pnacl_build.pipeline.options import unknown
+from pnacl_build.pipeline.options import OBSERVING, Options, take, unknown
 from pnacl_build.pipeline.records import Pipeline
+from pnacl_build.pipeline.resolve import Resolution
+
+
+def lower_with_options(data: bytes, options: dict[str, Any], **run: Any) -> str:
+    """`options` are as a user writes them, and `run` holds the other fields of a `Run`."""
+    observing = take(OBSERVING, options)
+    resolution = Resolution(Options.of(**options))
+    how = Run(resolve=resolution.in_worker, **observing, **run)
+    return lower_and_report(data, resolution.pipeline, how)
 
 
 def lower_and_report(data: bytes, pipeline: Pipeline, run: Run) -> str:

@@ -10,12 +10,15 @@ from functools import cache
 from hashlib import sha256
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import cache_from_source, find_spec, resolve_name
+from pkgutil import iter_modules
 from types import ModuleType
 
 from pnacl_build.errors import PNaClError
-from pnacl_build.files import read_input
+from pnacl_build.files import python_files, read_input
 
 _NOT_A_PLUGINS = {*sys.stdlib_module_names, "pnacl_build", "SCons", "pluggy", "llvmlite"}
+_INSTALLED = tuple(sysconfig.get_path(kind) for kind in ("purelib", "platlib"))
+_IMPORTERS = ("import_module", "__import__")
 
 
 def may_be_a_plugins(module_name: str) -> bool:
@@ -33,13 +36,12 @@ def import_root(module: ModuleType) -> str | None:
 def module_digest(module: ModuleType) -> str:
     """Imports are read from the source, so that one inside a function counts before it runs.
 
-    Another installed package counts by the modules named, and its own imports are not followed.
+    Another installed package counts whole, and the packages that it imports do not.
     """
     if not (path := getattr(module, "__file__", None)):
         return ""
     root = import_root(module) or os.path.dirname(path)
     own_package = module.__name__.partition(".")[0]
-    installed = tuple(sysconfig.get_path(kind) for kind in ("purelib", "platlib"))
     digests = {"": _file_digest(path)}
     waiting = [module.__package__ or "", *_imports(path, module.__package__)]
     while waiting:
@@ -48,10 +50,14 @@ def module_digest(module: ModuleType) -> str:
             continue
         waiting.append(name.rpartition(".")[0])
         spec = _find(name, root)
-        if spec and spec.has_location and spec.origin:
-            digests[name] = _file_digest(spec.origin)
-            if name.partition(".")[0] == own_package or not spec.origin.startswith(installed):
-                waiting += _imports(spec.origin, spec.parent)
+        if not (spec and spec.has_location and spec.origin):
+            continue
+        digests[name] = _file_digest(spec.origin)
+        is_foreign = name.partition(".")[0] != own_package and spec.origin.startswith(_INSTALLED)
+        if not (is_foreign and spec.parent):
+            waiting += _imports(spec.origin, spec.parent)
+        elif "." not in name:
+            digests[name] += "".join(map(_file_digest, python_files(os.path.dirname(spec.origin))))
     return sha256(repr(sorted(digests.items())).encode()).hexdigest()
 
 
@@ -96,10 +102,26 @@ def _imports(path: str, package: str | None) -> Iterator[str]:
                     base = resolve_name("." * level + (name or ""), package)
                     yield from (f"{base}.{alias.name}" for alias in aliases)
                 case ast.Call(
-                    func=ast.Name(id="import_module") | ast.Attribute(attr="import_module"),
+                    func=ast.Name(id=called) | ast.Attribute(attr=called),
                     args=[ast.Constant(value=str(name)), *_],
-                ):
+                ) if called in _IMPORTERS:
                     yield resolve_name(name, package)
+                case ast.Call(func=ast.Name(id=called) | ast.Attribute(attr=called)) if (
+                    called in _IMPORTERS
+                ):  # the name is computed
+                    yield from _neighbours(path, package)
+
+
+def _neighbours(path: str, package: str | None) -> Iterator[str]:
+    """The modules in the file's package, or else those beside it."""
+    folder = os.path.dirname(path)
+    if not package:
+        if not folder.startswith(_INSTALLED):  # where its neighbours are all the other packages
+            yield from (module.name for module in iter_modules([folder]))
+        return
+    for source in python_files(folder):
+        inner = os.path.relpath(source, folder).removesuffix(".py").replace(os.sep, ".")
+        yield f"{package}.{inner}".removesuffix(".__init__")
 
 
 def _find(name: str, root: str) -> ModuleSpec | None:

@@ -106,8 +106,11 @@ LINKING = (
     Option(name="allow_imports", default=(), help="make any import but these an error"),
     Option(name="single_threaded", default=False, help="make atomics and thread-locals plain"),
 )
+# A plugin's option must not take a built-in keyword, flag or construction variable.
 RESERVED = {option.name for option in (*LOWERING, *DISCOVERY, *OBSERVING, *LINKING)} | {
-    *("plugin", "plugins", "jobs", "cache", "output", "name", "help", "json", "program", "progress")
+    *("code", "name", "plugins", "jobs", "cache", "program"),
+    *("help", "output", "plugin", "block_plugin", "disable_pass"),
+    *("build", "suffix", "target", "cc", "cxx", "ccflags", "cflags", "cxxflags"),
 }
 
 

@@ -55,6 +55,11 @@ class Registry:
                     f"plugin {plugin!r} cannot name an option {name!r}: "
                     "use lower case and underscores, and a name that is not built in"
                 )
+            if name.startswith("no_") and name[3:] in {*RESERVED, *declared}:
+                raise PNaClError(
+                    f"plugin {plugin!r} cannot name an option {name!r}: "
+                    f"that flag would be the opposite of {name[3:]!r}"
+                )
         return declared
 
 

@@ -8,11 +8,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from hashlib import sha256
+from itertools import zip_longest
 
 import llvmlite
 
 from pnacl_build.errors import PNaClError
-from pnacl_build.files import read_input
+from pnacl_build.files import python_files, read_input
 from pnacl_build.pipeline import builtin_plugin
 from pnacl_build.pipeline.hooks import Settings
 from pnacl_build.pipeline.options import Options, unknown
@@ -35,11 +36,8 @@ def engine_signature() -> str:
     """Stands for this package's code and for LLVM, whose version llvmlite's decides."""
     package = os.path.dirname(os.path.dirname(__file__))
     digest = sha256()
-    for folder, subfolders, files in os.walk(package):
-        subfolders[:] = sorted(name for name in subfolders if name != "__pycache__")
-        for name in sorted(files):
-            if name.endswith(".py"):
-                digest.update(f"\0{name}\0".encode() + read_input(os.path.join(folder, name)))
+    for path in python_files(package):
+        digest.update(f"\0{os.path.basename(path)}\0".encode() + read_input(path))
     return f"pnacl-build={digest.hexdigest()[:16]} llvmlite={llvmlite.__version__}"
 
 
@@ -64,7 +62,16 @@ class Resolution:
     def files(self) -> list[tuple[str, str]]:
         """The path of each file that a plugin declares, with the plugin."""
         declared = self.registry.collect("pnacl_files", str | os.PathLike, self._settings)
-        return [(plugin, os.path.abspath(path)) for plugin, path in declared]
+        found = sorted({(plugin, os.path.abspath(path)) for plugin, path in declared})
+        for plugin, path in found:
+            if os.path.isdir(path):
+                raise PNaClError(f"plugin {plugin!r} declares the folder {path}; name its files")
+        return found
+
+    @cached_property
+    def used_files(self) -> list[tuple[str, str]]:
+        """Those of `files` whose plugin has a part in the pipeline."""
+        return [(plugin, path) for plugin, path in self.files if plugin in self._parts[1]]
 
     @cached_property
     def signature(self) -> str:
@@ -125,10 +132,12 @@ class Resolution:
         pipeline, used = self._parts
         profile = self.options.profile if self.options.passes is None else "none"
         words = [
-            f"profile={profile} int-bits={pipeline.int_bits} exceptions={pipeline.exceptions}",
+            f"profile={profile} form={'stable' if pipeline.stable else 'ordinary'}",
+            f"int-bits={pipeline.int_bits} exceptions={pipeline.exceptions}",
             f"passes={','.join(each.name for each in pipeline.passes)}",
             *(f"plugin:{name}={_code_digest(self.registry.plugins[name])[:16]}" for name in used),
             *(f"{name}={value!a}" for name, value in pipeline.settings.items()),
+            *(f"file:{os.path.basename(path)}" for _, path in self.used_files),
             *(f"intrinsic:{name}" for name in pipeline.intrinsics),
             *(f"rule:{rule.name}" for rule in pipeline.rules),
         ]
@@ -137,11 +146,10 @@ class Resolution:
     @cached_property
     def _plugin_state(self) -> str:
         digests = []
-        for plugin, path in self.files:
-            if plugin in self._parts[1]:
-                with blamed(plugin, "in pnacl_files"):
-                    digests.append(sha256(read_input(path)).hexdigest())
-        return " ".join([self._choices, *sorted(digests)])
+        for plugin, path in self.used_files:
+            with blamed(plugin, "in pnacl_files"):
+                digests.append(f"{os.path.basename(path)}={sha256(read_input(path)).hexdigest()}")
+        return " ".join([self._choices, *digests])
 
 
 def _code_digest(plugin: Plugin) -> str:
@@ -162,9 +170,10 @@ def _resolve_again(options: Options, plugin_state: str, fingerprint: str) -> Pip
     if fingerprint not in _resolved:
         resolution = Resolution(options)
         if resolution._plugin_state != plugin_state:
-            changed = set(resolution._plugin_state.split()) ^ set(plugin_state.split())
+            pairs = zip_longest(resolution._plugin_state.split(), plugin_state.split())
+            changed = next(new or old for new, old in pairs if new != old).partition("=")[0]
             raise PNaClError(
-                f"a plugin or one of its files changed while in use ({min(changed)}); start again"
+                f"a plugin or one of its files changed while in use ({changed}); start again"
             )
         _resolved[fingerprint] = replace(resolution._parts[0], fingerprint=fingerprint)
     return _resolved[fingerprint]

@@ -25,7 +25,7 @@ sys.path[:] = sys.argv[2:]
 from pnacl_build.pipeline.worker_loop import serve
 serve(sys.argv[1].split())
 """
-_ENGINE = "llvmlite.binding pnacl_build.pipeline.resolve pnacl_build.pipeline.driver"
+_ENGINE = "llvmlite.binding pnacl_build.pipeline.job"
 _BYTES_WORTH_A_WORKER = 500_000
 _PIPE_BYTES = 4096  # a write of this size never waits for the reader
 _GRACE_SECONDS = 1
@@ -137,9 +137,11 @@ def stop_all() -> None:
         _idle.clear()
     for worker in idle:
         worker.process.kill()
-    for worker in (*busy, *idle):
+    for worker in busy:
         worker.stop()
     for worker in idle:
+        worker.process.wait()  # with a time limit, this would poll
+        worker.stop()
         worker.replies.close()
 
 

@@ -13,8 +13,8 @@ from SCons.Util import flatten
 from pnacl_build import library_names
 from pnacl_build.errors import PNaClError
 from pnacl_build.pipeline.options import LINKING, OBSERVING, link_settings, take
-from pnacl_build.pipeline.resolve import engine_signature
-from pnacl_build.scons import interrupts, jobs, variables
+from pnacl_build.pipeline.resolve import Resolution, engine_signature
+from pnacl_build.scons import interrupts, jobs, variables, warm_up
 from pnacl_build.scons.compiler import toolchain_signature
 
 
@@ -90,20 +90,29 @@ class Simplify(Step):
             return variables.resolution_for(env, target).signature
 
     def dependencies(self, target: Any, env: Any) -> list[Any]:
+        warm_up.if_stale(target, env)
         with variables.lock:
-            return [env.fs.File(path) for _, path in variables.resolution_for(env, target).files]
+            resolution = variables.resolution_for(env, target)
+            declared = [env.fs.File(path) for _, path in resolution.files]
+            # Which plugins take part is known only when their hooks can read their files.
+            if any(node.has_builder() for node in declared):
+                return declared
+            return [env.fs.File(path) for _, path in resolution.used_files]
 
     def build(self, target: Any, sources: list[Any], env: Any, cores: int) -> None:
         with variables.lock:
             resolution = variables.resolution_for(env, target)
+            if resolution.used_files:  # under `scons --interactive`, they change between builds
+                resolution = Resolution(resolution.options, resolution.registry)
             pipeline, in_worker = resolution.pipeline, resolution.in_worker
         run = take(OBSERVING, variables.values(env, OBSERVING))
         run |= {"jobs": cores, "cache": _cache(env), "resolve": in_worker}
         if in_worker:
             _in_worker(jobs.simplify, target, str(sources[0]), in_worker, run)
         else:  # a pass defined in an SConstruct exists only here
-            run |= {"isolate_llvm": True, "progress": interrupts.stop_if_interrupted}
-            jobs.simplify(str(target), str(sources[0]), lambda: pipeline, run)
+            run["isolate_llvm"] = True
+            poll = interrupts.stop_if_interrupted
+            jobs.simplify(str(target), str(sources[0]), lambda: pipeline, run, poll)
 
 
 def _cache(env: Any) -> Path | None:

@@ -34,7 +34,7 @@ def _listen(listener: socket.socket, bell: socket.socket) -> None:
                 workers.stop_all()
 
 
-def stop_if_interrupted(*_progress: int) -> None:
+def stop_if_interrupted() -> None:
     if _interrupted.is_set():
         raise PNaClError("interrupted")
 

@@ -6,14 +6,20 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from pnacl_build.files import read_input, write_atomically
+from pnacl_build.progress import progress_line
 
 if TYPE_CHECKING:
     from pnacl_build.pipeline.records import Pipeline
 
 
 def simplify(
-    target: str, source: str, pipeline: Callable[[], Pipeline], run: dict[str, Any]
+    target: str,
+    source: str,
+    pipeline: Callable[[], Pipeline],
+    run: dict[str, Any],
+    poll: Callable[[], None] | None = None,
 ) -> None:
+    """`poll` is called after each function, and may raise to stop the job."""
     from pnacl_build.pipeline import workers
 
     data = read_input(source)
@@ -22,7 +28,15 @@ def simplify(
     from pnacl_build.pipeline.driver import Run
     from pnacl_build.pipeline.job import lower_and_report
 
-    text = lower_and_report(data, pipeline(), Run(name=source, **run))
+    with progress_line(source) as show:
+
+        def progress(done: int, total: int) -> None:
+            if poll:
+                poll()
+            if show:
+                show(done, total)
+
+        text = lower_and_report(data, pipeline(), Run(name=source, progress=progress, **run))
     write_atomically(target, text.encode())
 
 

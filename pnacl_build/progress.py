@@ -22,12 +22,13 @@ def progress_line(name: str) -> Iterator[Callable[[int, int], None] | None]:
         elif time.monotonic() >= due:
             due = time.monotonic() + _REDRAW_SECONDS
             shown = f"lowering {name[-50:]}: {100 * done // total}%"
-            print(f"\r{shown}", end="", file=sys.stderr, flush=True)
+            # The cursor goes back, so a line from another job overwrites this one.
+            print(f"{shown}\r", end="", file=sys.stderr, flush=True)
 
     def erase() -> None:
         nonlocal shown
         if shown:
-            print(f"\r{' ' * len(shown)}\r", end="", file=sys.stderr, flush=True)
+            print(f"{' ' * len(shown)}\r", end="", file=sys.stderr, flush=True)
         shown = ""
 
     try:
