@@ -24,6 +24,8 @@ def size_of(type):
 
 
 TYPES = [*LANES, *(vector(count, lane) for count in (1, 2, 3, 4) for lane in LANES[:6])]
+# LLVM, which is the oracle, miscompiles a bitcast from <3 x i64> to this.
+TYPES.remove(vector(4, "i48"))
 
 
 class Program:

@@ -101,8 +101,13 @@ BAD = {
     "cut in a comment": ("\n/* define", 2, "comment"),
     "invalid": (USE_BEFORE_DEFINITION, 2, "does not dominate"),
     "invalid with debug info": (USE_BEFORE_DEFINITION + DEBUG_INFO, 2, "does not dominate"),
+    "invalid in a later function": (
+        "define i32 @g() {\n  %x = mul i32 1, 1\n  ret i32 %x\n}\n" + USE_BEFORE_DEFINITION,
+        6, "does not dominate",
+    ),
     "NUL": ("@a = global i8 0\n\n\0@b = global i8 0", 3, "NUL byte"),
     "C": ("#include <stdio.h>\nint main(void) { return 0; }", 1, "C or C\\+\\+ source"),
+    "C after a comment": ("/* Hello. */\nint main(void) { return 0; }", 2, "C or C\\+\\+ source"),
     "ELF": ("\x7fELF\1\1\1\0\0", 1, "object file"),
     "WebAssembly": ("\0asm\1\0\0\0", 1, "WebAssembly object"),
     "archive": ("!<arch>\n", 1, "archive"),
@@ -201,14 +206,26 @@ def test_a_value_just_within_the_limit_is_lowered_in_bounded_time_and_memory(typ
     assert done.stdout.count("store i32") == 16000, done.stderr
 
 
+def test_the_limit_on_output_counts_all_functions_together(monkeypatch):
+    monkeypatch.setattr("pnacl_build.pipeline.lowering.MAX_EXCESS_OUTPUT", 1 << 20)
+    function = copying("i512", "%y = mul T %x, %x")
+    assert 1 << 16 < len(simplify(function)) < 1 << 20
+    with pytest.raises(PNaClError, match="output would pass the limit"):
+        simplify("".join(function.replace("@f", f"@f{n}") for n in range(1000)))
+
+
 def test_a_gigabyte_of_zeros_costs_nothing():
-    done = run_under_a_cap("""
+    done = run_under_a_cap(
+        types_that_hold("T, T", 30)
+        + """
+        @doubled = global %t30 zeroinitializer
         @plain = global [1073741824 x i8] zeroinitializer
         @inside = global {ptr, [268435456 x i32], i8} {ptr @plain, [268435456 x i32] undef, i8 1}
         define void @clear() {
           store [1073741824 x i8] zeroinitializer, ptr @plain
           ret void
-        }""")
+        }"""
+    )
     assert done.returncode == 0, done.stderr
     assert len(done.stdout) < 2000
     assert "[1073741824 x i8] zeroinitializer" in done.stdout

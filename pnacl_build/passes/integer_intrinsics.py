@@ -3,7 +3,7 @@
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.rewrite import Rule
-from pnacl_build.ir.types import Type, integer
+from pnacl_build.ir.types import FP128, Type, integer
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.float_formats import two_to_the
 from pnacl_build.passes.overflow import checked
@@ -61,8 +61,10 @@ def _fixed_point(b: Builder, call: Instruction) -> Value:
 
 def _saturating_conversion(b: Builder, call: Instruction) -> Value | None:
     x, type, signed = call.operands[0], call.type, call.op == "llvm.fptosi.sat"
-    if x.type.text in ("x86_fp80", "ppc_fp128"):
+    if x.type.text == "ppc_fp128":
         return None
+    if x.type.text == "x86_fp80":
+        x = b.cast("fpext", x, FP128)
     lowest, highest = _range(type, signed)
     bottom = two_to_the(x.type, type.bits - 1, negative=True) if signed else constant(x.type, 0)
     result = b.cast(call.op[5:11], x, type)
