@@ -10,20 +10,11 @@ from dataclasses import replace
 
 from pnacl_build.errors import PNaClError
 from pnacl_build.ir.text import GLOBAL, global_ref, name_of, quote
+from pnacl_build.link import target
 from pnacl_build.link.codegen import HEADER, native_body
 from pnacl_build.link.symbols import Function, StableFile, Variable
 from pnacl_build.link.toolchain import GET_ENVIRON
 
-_TARGET = "@pnacl.target."
-# The target's intrinsics that work without threads or exceptions, by the feature that they need.
-_INTRINSICS = {
-    "": re.compile(r"wasm\.(?:memory\.(?:size|grow)|trunc)\."),
-    "simd128": re.compile(
-        r"wasm\.(?:alltrue|anytrue|avgr|bitmask|bitselect|dot|extadd|narrow|pmax|pmin|q15mulr"
-        r"|shuffle|swizzle)\b"
-    ),
-    "relaxed-simd": re.compile(r"wasm\.relaxed\."),
-}
 # WebAssembly passes these as the stable form does; `...` is a pointer to a buffer in both.
 _ATTRIBUTE = re.compile(r" (?:signext|zeroext|inreg|align \d+|(?:byval|sret)\([^()]*\))")
 _UNCHANGED = {"void", "ptr", "float", "double", "...", *(f"i{bits}" for bits in range(1, 33))}
@@ -71,7 +62,7 @@ class Boundary:
                 self._definition(symbol)
             elif symbol.ref.startswith("@llvm.nacl."):
                 del self._symbols[symbol.ref]
-            elif symbol.ref.startswith(_TARGET):
+            elif symbol.ref.startswith(target.PREFIX):
                 self._intrinsic(symbol)
             elif not symbol.ref.startswith("@llvm."):
                 self._import(symbol)
@@ -194,33 +185,14 @@ class Boundary:
                 )
 
     def _intrinsic(self, function: Function) -> None:
-        name = function.ref.removeprefix(_TARGET)
-        needed = [feature for feature, names in _INTRINSICS.items() if names.match(name)]
-        if not needed:
-            raise PNaClError(f"WASI has no translation of the intrinsic llvm.{name}")
-        self.features.update(filter(None, needed))
-        intrinsic, signature = f"@llvm.{name}", self._native(function)
+        intrinsic = target.intrinsic(function.ref)
+        self.features.update(target.features(intrinsic))
+        signature = self._native(function)
         if signature == function.type:
             self._renamed[function.ref] = intrinsic
-            return
-        from pnacl_build.link.adapters import import_adapter
-
-        # Some arguments must stay immediates, so each pattern of literals has its own adapter.
-        adapters: dict[tuple[str | None, ...], str] = {}
-
-        def specialise(call: re.Match[str]) -> str:
-            values = (argument.partition(" ")[2] for argument in call[1].split(", "))
-            literals = tuple(value if value.lstrip("-").isdigit() else None for value in values)
-            fresh = _derived(function.ref, str(len(adapters)))
-            return f"{adapters.setdefault(literals, fresh)}({call[1]})"
-
-        del self._symbols[function.ref]
-        calls = re.compile(rf"{re.escape(function.ref)}\((.*)\)")
-        for symbol in self._symbols.values():
-            if symbol.body:
-                symbol.body = calls.sub(specialise, symbol.body)
-        for literals, adapter in adapters.items():
-            self._glue.append(import_adapter(adapter, intrinsic, signature, self._notes, literals))
+        else:
+            del self._symbols[function.ref]
+            self._glue += target.adapt_calls(self._program, function.ref, signature)
 
     def _native(self, function: Function) -> str:
         if function.ref not in self._notes.native:

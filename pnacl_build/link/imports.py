@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 
 from pnacl_build.errors import PNaClError
 from pnacl_build.ir.text import name_of
+from pnacl_build.link import target
 from pnacl_build.link.reach import Reach
 from pnacl_build.link.symbols import StableFile, Symbol
 
@@ -32,8 +33,8 @@ def require_allowed(program: StableFile, reach: Reach, allowed: Sequence[str]) -
 
 def _spellings(program: StableFile, ref: str) -> Iterator[str]:
     yield name_of(ref)
-    if ref.startswith("@pnacl.target."):
-        yield name_of(ref).replace("pnacl.target.", "llvm.", 1)
+    if ref.startswith(target.PREFIX):
+        yield name_of(target.intrinsic(ref))
     if ref in program.notes.wasm_imports:
         module, field = program.notes.wasm_imports[ref]
         yield from (field, f"{module}.{field}")
