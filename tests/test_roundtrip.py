@@ -21,7 +21,8 @@ $group = comdat any
 @"odd = name" = weak_odr hidden thread_local(initialexec) global %"a b" undef, comdat($group)
 @outside = external dllimport global %opaque
 @floats = global { half, bfloat, x86_fp80, fp128, ppc_fp128, double }
-  { half 1.0, bfloat 2.0, x86_fp80 0xK3FFF8000000000000000, fp128 0xL00000000000000018000000000000000,
+  { half 1.0, bfloat 2.0, x86_fp80 0xK3FFF8000000000000000,
+    fp128 0xL00000000000000018000000000000000,
     ppc_fp128 0xM3FF00000000000000000000000000000, double 0x7FF0000000000001 }
 @label = global ptr blockaddress(@jumps, %there)
 @inner = alias i8, getelementptr inbounds nuw inrange(-1, 2) (i8, ptr @floats, i64 1)

@@ -57,7 +57,8 @@ start:
   ret i32 %sum
 }}
 define i32 @in_address() {{
-  %x = load i32, i32* getelementptr ([4 x i32], [4 x i32]* @table, i32 0, inrange i32 and ({SEVEN}, i32 2))
+  %x = load i32, i32* getelementptr ([4 x i32], [4 x i32]* @table, i32 0,
+    inrange i32 and ({SEVEN}, i32 2))
   ret i32 %x
 }}
 define i32 @in_callee() {{

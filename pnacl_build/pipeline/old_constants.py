@@ -112,7 +112,7 @@ class _Expansion:
         closer, lines = found.string[close:end], "\n" * inner.count("\n")
         if head:
             return self._operation(" ".join(head.split()), operands) + lines
-        if opener != "(" and all(type and value for type, value in members):
+        if opener != "(" and members and all(type and value for type, value in members):
             return self._aggregate(opener, closer, members, before) + lines
         return opener + inner + closer
 
