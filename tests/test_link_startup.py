@@ -1,6 +1,7 @@
 """Entry points, constructors, destructors, thread-locals and atomics in linked programs."""
 
 import re
+from itertools import permutations
 
 import pytest
 from linking import c, exported, functions, imported, ir, run, run_wasm, status, symbols, zig
@@ -99,6 +100,36 @@ def test_each_spelling_of_main(definition, expected, libc):
     program = link([ir(f"define {definition}")], libc=libc)
     assert exported(program) == {"@_start" if libc else "@main"}
     assert run(program, "one", "two")[0] == expected
+
+
+@pytest.mark.parametrize("libc", [False, True])
+@pytest.mark.parametrize(("defined", "called"), [*permutations(["main", "__main_argc_argv"])])
+def test_main_may_be_called_under_its_other_spelling(defined, called, libc):
+    main = ir(f"""
+        declare i32 @again()
+        define i32 @{defined}(i32 %n, ptr %v) {{
+          switch i32 %n, label %done [i32 1, label %first]
+        first:
+          %r = call i32 @again()
+          ret i32 %r
+        done:
+          ret i32 %n
+        }}""")
+    again = ir(f"""
+        declare i32 @{called}(i32, ptr)
+        define i32 @again() {{
+          %r = call i32 @{called}(i32 7, ptr null)
+          ret i32 %r
+        }}""")
+    assert status(main, again, libc=libc) == 7
+
+
+def test_a_static_function_may_have_the_name_of_a_reactors_entry_point():
+    module = c(
+        "static int _initialize(void) { return 4; } int f(void) { return _initialize(); }",
+        flags=("-O0",),
+    )
+    assert functions(link([module], exports=["f"]))("f") == 4
 
 
 def test_start_and_a_named_entry_point():

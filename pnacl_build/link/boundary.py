@@ -98,7 +98,8 @@ class Boundary:
             self._call_as_main(entry)
         else:
             self.entry = "_initialize"
-            if "@_initialize" not in self._symbols:
+            own = self._symbols.get("@_initialize")
+            if own is None or own.linkage == "internal":
                 self._glue.append(_INITIALIZE)
 
     def _is_like_main(self, entry: Function) -> bool:

@@ -112,8 +112,9 @@ class RootFinder:
         main = table.lookup(ref)
         if self._closed and len(as_function(main).parameter_types) == 3:
             self._pull(GET_ENVIRON)
-        if self._closed and "@main" not in table.definitions:
-            table.bind("@main", main)
+        for spelling in ("@main", "@__main_argc_argv"):  # a caller's prototype decides which
+            if spelling not in table.definitions:
+                table.bind(spelling, main)
         standard = self._startup.standard_main(main, closed=self._closed)
         if not self._closed:
             table.bind("@main", standard)
