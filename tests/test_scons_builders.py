@@ -6,6 +6,7 @@ from projects import ENV, ROOT, WASM32, Project, adder, marking, plugin
 from projects import project as project
 
 import pnacl_build
+from pnacl_build.scons.cores import share
 
 MAIN = f"""{WASM32}declare i64 @add(i64)
 define i32 @main() {{
@@ -180,3 +181,37 @@ def test_one_large_module_is_shared_among_the_jobs(project):
     assert len([*project.folder.glob("*.pid")]) == 2
     project.command("simplify", "a.ll", "-j1", "--plugin", "who.py", "-o", "alone.ll")
     assert project.read("alone.ll") == project.read("a.pnacl.ll")
+
+
+def test_a_program_named_after_its_source(project):
+    project.write("app.c", "int main(void) { return 41; }")
+    project.sconstruct(ENV, "env.PNaClLink('app', 'app.c')")
+    assert project.built() == {"app.c.pnacl.ir", "app.c.pnacl.ll", "app.pnacl.ll"}
+    project.command("check", "--program", "app.pnacl.ll")
+
+
+def test_empty_settings_mean_the_defaults(project):
+    project.write("c.c", "int f(void) { return sizeof(void *); }")
+    project.sconstruct(
+        ENV,
+        "env.Replace(PNACL_CC='$UNSET', PNACL_TARGET='', PNACL_SUFFIX=None, PNACL_CACHE=True)",
+        "env.PNaClSimplify('c.c')",
+    )
+    project.scons()
+    assert "ret i32 4" in project.read("c.pnacl.ll")
+    assert project.has(".pnacl-cache")
+
+
+def test_a_source_that_is_not_a_file_is_refused(project):
+    project.sconstruct(ENV, "env.PNaClSimplify('v', Value('text'))")
+    assert "simplify reads files, not a Value" in project.scons(status=2).stderr
+
+
+def test_cores_are_shared_by_the_size_of_the_input():
+    with (
+        share(4, 1000),
+        share(4, 1_000_000) as beside_a_small_job,
+        share(4, 1_000_000) as beside_a_large_job,
+        share(4, 0) as small,
+    ):
+        assert (beside_a_small_job, beside_a_large_job, small) == (4, 2, 1)

@@ -1,12 +1,11 @@
 """The builders' actions: what each target's signature holds, and handing its work to a worker."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from SCons.Action import FunctionAction
 from SCons.Errors import BuildError
-from SCons.Node.FS import find_file
+from SCons.Node.FS import File, find_file
 from SCons.Scanner import FindPathDirs
 from SCons.Util import flatten
 
@@ -16,6 +15,7 @@ from pnacl_build.pipeline.options import LINKING, OBSERVING, link_settings, take
 from pnacl_build.pipeline.resolve import Resolution, engine_signature
 from pnacl_build.scons import interrupts, jobs, variables, warm_up
 from pnacl_build.scons.compiler import toolchain_signature
+from pnacl_build.scons.cores import share
 
 
 class Step(FunctionAction):  # type: ignore[misc]
@@ -68,8 +68,11 @@ class Step(FunctionAction):  # type: ignore[misc]
         try:
             if len(target) != 1:
                 raise PNaClError(f"{self.command} writes one file, not {len(target)}")
-            with interrupts.running() as others:
-                cores = max(1, (env.GetOption("num_jobs") or 1) - others)
+            for node in source:
+                if not isinstance(node, File):
+                    raise PNaClError(f"{self.command} reads files, not a {type(node).__name__}")
+            size = sum(node.get_size() for node in source)
+            with interrupts.running(), share(env.GetOption("num_jobs") or 1, size) as cores:
                 self.build(target[0], source, env, cores)
         except PNaClError as error:
             return BuildError(errstr=str(error), status=1)
@@ -106,21 +109,13 @@ class Simplify(Step):
                 resolution = Resolution(resolution.options, resolution.registry)
             pipeline, in_worker = resolution.pipeline, resolution.in_worker
         run = take(OBSERVING, variables.values(env, OBSERVING))
-        run |= {"jobs": cores, "cache": _cache(env), "resolve": in_worker}
+        run |= {"jobs": cores, "cache": variables.cache_folder(env), "resolve": in_worker}
         if in_worker:
             _in_worker(jobs.simplify, target, str(sources[0]), in_worker, run)
         else:  # a pass defined in an SConstruct exists only here
             run["isolate_llvm"] = True
             poll = interrupts.stop_if_interrupted
             jobs.simplify(str(target), str(sources[0]), lambda: pipeline, run, poll)
-
-
-def _cache(env: Any) -> Path | None:
-    """Found without making a node, which is not safe while jobs run."""
-    if not (setting := env.get("PNACL_CACHE")):
-        return None
-    path = env.subst(setting) if isinstance(setting, str) else getattr(setting, "abspath", setting)
-    return Path(env.fs.Top.abspath, str(path).removeprefix("#/").removeprefix("#"))
 
 
 class Link(Step):

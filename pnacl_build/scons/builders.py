@@ -18,11 +18,15 @@ _COMPILED = (*C_SUFFIXES, *CXX_SUFFIXES)
 _STABLE = ".pnacl.ll"
 
 
+def _suffix(env: Any, sources: object = None) -> str:
+    return str(env.subst("$PNACL_SUFFIX")) or _STABLE
+
+
 class _SimplifyBuilder(BuilderBase):  # type: ignore[misc]
     def __call__(self, env: Any, target: Any = None, source: Any = None, **overrides: Any) -> Any:
         if target is None:
             # Glob("*.ll") also matches this builder's outputs, on disk or only declared.
-            outputs = (_STABLE, env.subst(overrides.get("PNACL_SUFFIX", "$PNACL_SUFFIX")))
+            outputs = (_STABLE, _suffix(env.Override(overrides)))
             inputs = [
                 each
                 for each in flatten(source)
@@ -33,7 +37,7 @@ class _SimplifyBuilder(BuilderBase):  # type: ignore[misc]
 
 
 def _compile_first(target: list[Any], source: list[Any], env: Any) -> tuple[Any, Any]:
-    if env.GetOption("clean") and env.get("PNACL_CACHE") == DEFAULT_CACHE:
+    if env.GetOption("clean") and env.get("PNACL_CACHE") in (DEFAULT_CACHE, True):
         env.Clean(target, DEFAULT_CACHE)  # never a directory that the user chose
     if source and source[0].name.endswith(_COMPILED):
         # Named after the target, so that two variants of one source do not share it,
@@ -45,11 +49,15 @@ def _compile_first(target: list[Any], source: list[Any], env: Any) -> tuple[Any,
 
 def _lower_first(target: list[Any], source: list[Any], env: Any) -> tuple[Any, Any]:
     """C, C++ and bitcode cannot be stable modules yet."""
-    unlowered = (*_COMPILED, ".bc")
-    return target, [
-        _SIMPLIFY(env, None, [node])[0] if node.name.endswith(unlowered) else node
-        for node in source
-    ]
+    modules = []
+    for node in source:
+        if node.name.endswith((*_COMPILED, ".bc")):
+            # In PNaClLink("app", "app.c"), the program has the name that the module would get.
+            taken = os.path.splitext(node.abspath)[0] + _suffix(env) == target[0].abspath
+            name = [node.dir.File(node.name + _suffix(env))] if taken else None
+            node = _SIMPLIFY(env, name, [node])[0]
+        modules.append(node)
+    return target, modules
 
 
 _COMPILE_C = Compile("PNACL_CC", "PNACL_CFLAGS", "cc")
@@ -63,7 +71,7 @@ _LLVM_IR = Builder(
 )
 _SIMPLIFY = _SimplifyBuilder(
     action=Simplify(),
-    suffix="$PNACL_SUFFIX",
+    suffix=_suffix,
     src_suffix=[".ll", ".bc", *_COMPILED, *(f"{suffix}.ll" for suffix in _COMPILED)],
     emitter=_compile_first,
     single_source=True,

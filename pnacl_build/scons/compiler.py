@@ -15,6 +15,7 @@ from pnacl_build.link.toolchain import zig_command, zig_version
 C_SUFFIXES = (".c",)
 CXX_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".C")
 
+_TARGET = "wasm32-wasi"
 # Unlike clang, zig cc adds UBSan at -O0 and NDEBUG above it, and warns of a -c of its own.
 _ZIG_FLAGS = ["-fno-sanitize=all", "-UNDEBUG", "-Qunused-arguments"]
 # SCons runs commands in a bare environment, where Zig would not find its cache.
@@ -24,10 +25,11 @@ _ZIG_ENVIRONMENT = ("HOME", "XDG_CACHE_HOME", "LOCALAPPDATA", "ZIG_GLOBAL_CACHE_
 def defaults() -> dict[str, object]:
     """None of the host compiler's variables is used but CPPPATH and CPPDEFINES."""
     return {
-        "PNACL_TARGET": "wasm32-wasi",
+        "PNACL_TARGET": _TARGET,
         "PNACL_CCFLAGS": CLVar("-O2"),
         "PNACL_CFLAGS": CLVar(),
         "PNACL_CXXFLAGS": CLVar("-fno-exceptions"),
+        "_PNACL_TARGET": f'${{__env__.subst("$PNACL_TARGET") or "{_TARGET}"}}',
         "_PNACL_DEFINES": '${_defines("-D", CPPDEFINES, "", __env__, TARGET, SOURCE)}',
         "_PNACL_INCLUDES": '${_concat("-I", CPPPATH, "", __env__, RDirs, TARGET, SOURCE)}',
     }
@@ -45,13 +47,16 @@ class Compile(CommandAction):  # type: ignore[misc]
         self._variable, self._zig_tool = variable, zig_tool
         self._flags = f"$PNACL_CCFLAGS ${flags}"
         self._arguments = (
-            f"--target=$PNACL_TARGET {self._flags} $_PNACL_DEFINES "
+            f"--target=$_PNACL_TARGET {self._flags} $_PNACL_DEFINES "
             "$( $_PNACL_INCLUDES $) -S -emit-llvm $SOURCE -o $TARGET"
         )
         super().__init__(f"${variable} {self._arguments}", cmdstr="$PNACL_LLVMIR_COMSTR")
 
+    def _named_compiler(self, env: Any) -> list[str]:
+        return [*map(str, env.subst_list(f"${self._variable}")[0])]
+
     def _with_compiler(self, env: Any) -> Any:
-        if env.get(self._variable):
+        if self._named_compiler(env):
             return env
         command = [*map(Literal, zig_command()), self._zig_tool, *_ZIG_FLAGS]
         # It also adds debug info unasked, and a later -g would not undo -g0.
@@ -61,12 +66,12 @@ class Compile(CommandAction):  # type: ignore[misc]
         return env.Override({self._variable: command, "ENV": inherited | env["ENV"]})
 
     def _compiler_signature(self, env: Any) -> str:
-        if not env.get(self._variable):
+        if not (named := self._named_compiler(env)):
             try:
                 return " ".join([toolchain_signature(), self._zig_tool, *_ZIG_FLAGS])
             except PNaClError as error:
                 raise PNaClError(f"{error}; or name a clang in {self._variable}") from None
-        program, *flags = map(str, env.subst_list(f"${self._variable}")[0])
+        program, *flags = named
         path = program if os.path.dirname(program) else env.WhereIs(program)
         if not path or not os.path.isfile(path):
             raise PNaClError(

@@ -40,13 +40,12 @@ def stop_if_interrupted() -> None:
 
 
 @contextmanager
-def running() -> Iterator[int]:
-    """Marks a job as under way, and gives the number of others that are."""
-    others = len(_running)
-    if not others:
+def running() -> Iterator[None]:
+    """Marks a job as under way."""
+    if not _running:
         _interrupted.clear()  # `scons --interactive` builds again after an interruption
     _running.append(None)
     try:
-        yield others
+        yield
     finally:
         _running.pop()

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 from threading import RLock
 from typing import Any
 
@@ -38,6 +39,16 @@ def _expanded(env: Any, value: Any) -> object:
     if isinstance(value, set | frozenset):
         value = sorted(value)
     return [_expanded(env, item) for item in flatten(value)] if is_Sequence(value) else value
+
+
+def cache_folder(env: Any) -> Path | None:
+    """Found without making a node, which is not safe while jobs run."""
+    setting = env.get("PNACL_CACHE")
+    setting = DEFAULT_CACHE if setting is True else setting
+    path = env.subst(setting) if isinstance(setting, str) else getattr(setting, "abspath", setting)
+    if not path:
+        return None
+    return Path(env.fs.Top.abspath, str(path).removeprefix("#/").removeprefix("#"))
 
 
 def located(env: Any, plugin: object, folder: Any) -> object:
