@@ -1,26 +1,15 @@
 """Intrinsics that work across a vector's lanes, and the unrolling of those that do not."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial, reduce
 
 from pnacl_build.ir.builder import Builder
-from pnacl_build.ir.constants import constant, undefined
-from pnacl_build.ir.parts import leaves
+from pnacl_build.ir.constants import constant
 from pnacl_build.ir.rewrite import REMOVED, Rule
-from pnacl_build.ir.types import I32, Type, integer, struct
+from pnacl_build.ir.types import I32, integer, struct
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes import float_intrinsics, integer_intrinsics
-
-
-def _lanes(b: Builder, vector: Value) -> list[Value]:
-    return [b.extract(vector, *leaf.path) for leaf in leaves(vector.type)]
-
-
-def _assembled(b: Builder, type: Type, members: Iterable[Value]) -> Value:
-    whole: Value = undefined(type)
-    for index, member in enumerate(members):
-        whole = b.insert(whole, member, index)
-    return whole
+from pnacl_build.passes.lanes import assembled, lanes_of
 
 
 def unrolled(rule: Rule) -> Rule:
@@ -32,7 +21,9 @@ def unrolled(rule: Rule) -> Rule:
             return rule(b, call)
         fields = call.type.fields
         type = struct(tuple(field.element for field in fields)) if fields else call.type.element
-        columns = [_lanes(b, v) if v.type.kind == "vector" else [v] * count for v in call.operands]
+        columns = [
+            lanes_of(b, v) if v.type.kind == "vector" else [v] * count for v in call.operands
+        ]
         results = []
         for operands in zip(*columns, strict=True):
             scalar = Instruction(call.op, type, list(operands))
@@ -42,12 +33,12 @@ def unrolled(rule: Rule) -> Rule:
                 rule(b, scalar) or b.intrinsic(call.op, type, scalar.operands, overloads)
             )
         if not fields:
-            return _assembled(b, call.type, results)
+            return assembled(b, call.type, results)
         vectors = [
-            _assembled(b, field, [b.extract(pair, index) for pair in results])
+            assembled(b, field, [b.extract(pair, index) for pair in results])
             for index, field in enumerate(fields)
         ]
-        return _assembled(b, call.type, vectors)
+        return assembled(b, call.type, vectors)
 
     return unroll
 
@@ -60,7 +51,7 @@ def _reduction(b: Builder, call: Instruction) -> Value:
     elif name.startswith(("fmin", "fmax")):
         combine = partial(float_intrinsics.extreme, b, name[1:] + "num" * (len(name) == 4))
     *start, vector = call.operands
-    return reduce(combine, start + _lanes(b, vector))
+    return reduce(combine, start + lanes_of(b, vector))
 
 
 def _masked(b: Builder, call: Instruction) -> Value:
@@ -75,9 +66,9 @@ def _masked(b: Builder, call: Instruction) -> Value:
     if spare_bits:
         raise b.refuse(f"masked accesses of {lane} lanes are not supported")
     scratch = b.stack_slot(size, 1)
-    addresses = _lanes(b, source) if source.type.count else None
+    addresses = lanes_of(b, source) if source.type.count else None
     results = []
-    for index, (wanted, value) in enumerate(zip(_lanes(b, mask), _lanes(b, data), strict=True)):
+    for index, (wanted, value) in enumerate(zip(lanes_of(b, mask), lanes_of(b, data), strict=True)):
         address = b.select(wanted, addresses[index] if addresses else source, scratch)
         if reads:
             results.append(b.select(wanted, b.load(lane, address), value))
@@ -87,31 +78,29 @@ def _masked(b: Builder, call: Instruction) -> Value:
             source = b.offset(source, b.select(wanted, constant(I32, size), 0))
         elif not addresses:
             source = b.offset(source, size)
-    return _assembled(b, call.type, results) if reads else REMOVED
+    return assembled(b, call.type, results) if reads else REMOVED
 
 
 def _rearranged(b: Builder, call: Instruction) -> Value:
-    lanes, start = _lanes(b, call.operands[0]), call.operands[-1].number or 0
+    lanes, start = lanes_of(b, call.operands[0]), call.operands[-1].number or 0
     if call.op.endswith("reverse"):
         lanes.reverse()
     elif call.op.endswith("extract"):
         lanes = lanes[start : start + call.type.count]
     else:
-        lanes[start : start + call.operands[1].type.count] = _lanes(b, call.operands[1])
-    return _assembled(b, call.type, lanes)
+        lanes[start : start + call.operands[1].type.count] = lanes_of(b, call.operands[1])
+    return assembled(b, call.type, lanes)
 
 
 def _steps(b: Builder, call: Instruction) -> Value:
-    return _assembled(
-        b, call.type, (constant(call.type.element, n) for n in range(call.type.count))
-    )
+    return assembled(b, call.type, (constant(call.type.element, n) for n in range(call.type.count)))
 
 
 def _active_lanes(b: Builder, call: Instruction) -> Value:
     exact = integer(call.operands[0].type.bits + 32)
     base, end = (b.resize(value, exact) for value in call.operands)
     lanes = [b.icmp("ult", b.add(base, index), end) for index in range(call.type.count)]
-    return _assembled(b, call.type, lanes)
+    return assembled(b, call.type, lanes)
 
 
 INTEGER_REDUCTIONS: dict[str, Rule] = {
