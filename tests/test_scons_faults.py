@@ -123,3 +123,26 @@ def test_paths_with_spaces_dollars_and_other_letters(tmp_path):
     project.scons()
     assert "ret i32 7" in project.read("o $z é.pnacl.ll")
     assert project.built() == set()
+
+
+@pytest.mark.parametrize("source", ["a.ll", "a.c"])
+def test_a_build_whose_record_was_lost_is_not_trusted(project, source):
+    """SCons saves its record last, so a killed one leaves new targets beside the old record."""
+
+    def build(amount):
+        project.write("a.ll", adder(amount=amount))
+        project.write("a.c", f"int f(int x) {{ return x + {amount}; }}")
+        return project.built()
+
+    project.sconstruct(ENV, f"env.PNaClSimplify({source!r})")
+    made = build(1)
+    clean, record = project.read("a.pnacl.ll"), (project.folder / ".sconsign.dblite").read_bytes()
+    build(2)
+    for name in made:
+        os.utime(project.folder / name, (1000, 1000))
+    project.write(".sconsign.dblite", record)
+    assert build(1) == made
+    assert project.read("a.pnacl.ll") == clean
+    for name in made:
+        os.utime(project.folder / name, (2000, 2000))
+    assert build(1) == set()

@@ -16,6 +16,7 @@ from pnacl_build.pipeline.resolve import Resolution, engine_signature
 from pnacl_build.scons import interrupts, jobs, variables, warm_up
 from pnacl_build.scons.compiler import toolchain_signature
 from pnacl_build.scons.cores import share
+from pnacl_build.scons.record import distrust_if_altered
 
 
 class Step(FunctionAction):  # type: ignore[misc]
@@ -59,6 +60,7 @@ class Step(FunctionAction):  # type: ignore[misc]
         return self.genstring(target, source, env).encode(errors="backslashreplace")
 
     def get_implicit_deps(self, target: Any, source: Any, env: Any, executor: Any = None) -> Any:
+        distrust_if_altered(target[0])
         try:
             return self.dependencies(target[0], env)
         except PNaClError:

@@ -11,6 +11,7 @@ from SCons.Util import CLVar
 
 from pnacl_build.errors import PNaClError
 from pnacl_build.link.toolchain import zig_command, zig_version
+from pnacl_build.scons.record import distrust_if_altered
 
 C_SUFFIXES = (".c",)
 CXX_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".C")
@@ -86,6 +87,10 @@ class Compile(CommandAction):  # type: ignore[misc]
         except PNaClError as error:
             return BuildError(errstr=str(error), status=1, node=target, action=self)
         return super().__call__(target, source, self._with_compiler(env), *rest, **named)
+
+    def get_implicit_deps(self, target: Any, source: Any, env: Any, executor: Any = None) -> Any:
+        distrust_if_altered(target[0])
+        return super().get_implicit_deps(target, source, env, executor)
 
     def genstring(self, target: Any, source: Any, env: Any, executor: Any = None) -> str:
         try:
