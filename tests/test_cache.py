@@ -135,6 +135,52 @@ def test_a_plugin_may_depend_on_any_initialiser(lower):
     assert lower(MODULE.replace("i32 3, i32 4", "i32 5, i32 4"), plugins=plugins) == 4
 
 
+def test_a_plugin_may_depend_on_metadata(lower):
+    def name_entry(function):
+        for found in function.instructions():
+            for node in re.findall(r"!note (!\d+)", found.metadata):
+                note = re.search(rf'(?m)^{node} = !{{!"(\w+)"', function.module.tail)[1]
+                function.blocks[0].ref = f"%{note}"
+
+    class Plugin:
+        @hookimpl
+        def pnacl_passes(self):
+            return [FunctionPass(name="name-entry", purpose="", run=name_entry)]
+
+    noted = MODULE.replace("%v, 10", "%v, 10, !note !1") + '!1 = !{!"one"}\n!2 = !{!"two"}\n'
+    noted += "!both = !{!1, !2}\n"
+    plugins = [Plugin()]
+    lower(noted, plugins=plugins)
+    assert lower(noted.replace("!note !1", "!note !2"), plugins=plugins) == 1
+    assert lower(noted.replace('"one"', '"three"'), plugins=plugins) > 0
+
+
+@pytest.mark.parametrize("name", ['@"a$b"', "@a$b", '@"ab"', r'@"a\\b"', r'@"a\5Cb"', '@"a b"'])
+def test_a_symbol_is_followed_however_it_is_spelled(lower, name):
+    text = MODULE.replace("@.str.1", name)
+    lower(text)
+    assert lower(text.replace('[3 x i8] c"cd', '[4 x i8] c"cde')) == 1
+
+
+def test_a_declaration_may_be_renumbered(lower):
+    text = MODULE.replace("declare i32", "declare !note !0 i32")
+    lower(text)
+    shifted = text.replace("@table = ", "@new = global i8 0, !note !1\n@table = ")
+    assert lower(shifted + "!1 = !{i8 1}\n") == 0
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_ordinary_ir_declares_an_added_intrinsic_once(lower, step):
+    text = MODULE + (
+        "define void @copy(ptr %p, ptr %q) {\n  %v = load [99 x i32], ptr %p\n"
+        "  store [99 x i32] %v, ptr %q\n  ret void\n}\n"
+    )
+    declared = text + "declare void @llvm.memmove.p0.p0.i32(ptr, ptr, i32, i1)\n"
+    first, second = [text, declared][::step]
+    lower(first, profile="scalar")
+    assert lower(second, profile="scalar") == 1
+
+
 @pytest.mark.parametrize(
     "damage",
     [

@@ -40,8 +40,10 @@ _CONSTANT_CALLEE = re.compile(
     r" (?:null|undef|poison|dso_local_equivalent @|no_cfi @|inttoptr |getelementptr |addrspacecast "
     r"|blockaddress|ptrauth )"
 )
+# A block, or else a value. What follows ", ", "{ " or " x " is a type.
 _SLOT = re.compile(
-    r"(?<=label )(%[^\s,\]]+)|(?<=\S )(?<!, )(%[^\s,)\]]+)(?=[,)\]]|$| (?:\[|to |unwind))"
+    r"(?<=[ \[]label )(%[^\s,\]]+)"
+    r"|(?<=[^\s,{] )(?<! x )(%[^\s,)\]]+)(?=[,)\]]|$| (?:\[|to |unwind))"
 )
 _TYPE_SUFFIXES = re.compile(r"(?:\.(?:(?:nx)?v\d+|a\d+|sl?_\w*?)*(?:(?:[ipf]|bf|ppcf)\d+s?)+)+$")
 
@@ -139,7 +141,9 @@ class _BodyReader:
         if found is None:
             type_text, _, ref = text.rpartition(" ")
             if ref[0] == "%" and ref[-1] != ")":
-                return self.early.setdefault(ref, Value(self.type(type_text), ref))
+                stand_in = self.early.setdefault(ref, Value(VOID, ref))
+                stand_in.type = self.type(type_text)  # a template's use does not give it one
+                return stand_in
             found = self.constants[text] = self.syntax.constant(text)
         return found
 

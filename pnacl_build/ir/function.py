@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from itertools import compress
 
 from pnacl_build.errors import PNaClError
 from pnacl_build.ir.module import Module
@@ -92,12 +93,17 @@ class Function:
         order = self.flow_order()
         if len(order) < len(self.blocks):
             reachable = set(order)
-            labelled = self.module.address_taken.get(self.symbol.ref, ())
+            labelled = set(self.module.address_taken.get(self.symbol.ref, ()))
+            entered: set[Block] = set()
             for block in self.blocks:
                 if block not in reachable:
-                    for successor in reachable.intersection(block.successors):
-                        move_edges(successor, block, [])
+                    entered.update(block.successors)
                     block.instructions = [Instruction("unreachable", VOID, [])]
+            for block in entered & reachable:
+                for phi in block.phis():
+                    kept = [source in reachable for source in phi.blocks]
+                    phi.operands = list(compress(phi.operands, kept))
+                    phi.blocks = list(compress(phi.blocks, kept))
             self.blocks = [b for b in self.blocks if b in reachable or b.ref in labelled]
         return order
 
@@ -150,8 +156,11 @@ def resolved(replacements: Mapping[Value, Value], value: Value) -> Value:
 def move_edges(successor: Block, source: Block, sources: list[Block]) -> None:
     """Tell `successor`'s phis that the edges from `source` now come from `sources`."""
     for phi in successor.phis():
-        edges = list(zip(phi.operands, phi.blocks, strict=True))
-        first = phi.blocks.index(source)
-        moved = [(phi.operands[first], block) for block in sources]
-        edges[first:] = moved + [edge for edge in edges[first:] if edge[1] is not source]
-        phi.operands, phi.blocks = [value for value, _ in edges], [block for _, block in edges]
+        values, blocks = phi.operands, list(phi.blocks)  # phis can share their blocks
+        first = again = blocks.index(source)
+        for _ in range(blocks.count(source) - 1):
+            again = blocks.index(source, max(again, first + 1))
+            del values[again], blocks[again]
+        values[first : first + 1] = [values[first]] * len(sources)
+        blocks[first : first + 1] = sources
+        phi.blocks = blocks

@@ -17,7 +17,7 @@ _SHOWN = {_HIDDEN[ord(mark)]: mark for mark in _PUNCTUATION}
 _COMMENT = re.compile(r";[^\n\r]*")
 _ESCAPE = re.compile(r"\\(?:\\|[0-9A-Fa-f]{2})")
 _HIDDEN_MARK = re.compile(rf"\\(?:\\|{'|'.join(escape[1:] for escape in _SHOWN)})")
-_BARE_NAME = re.compile(r"[-A-Za-z$._][-\w$.]*", re.ASCII)
+_BARE_NAME = re.compile(r"[-A-Za-z._][-\w.]*", re.ASCII)  # LLVM reads a bare `$`, but quotes it
 
 
 def plain(text: str) -> str:
@@ -64,10 +64,10 @@ def unquote(literal: str) -> bytes:
 
 
 def global_ref(name: str) -> str:
-    """How plain IR refers to the symbol called `name`: `@main`, `@"a\\20b"`."""
-    return "@" + (
-        name if _BARE_NAME.fullmatch(name) else quote(name.encode(errors="surrogateescape"))
-    )
+    """How LLVM prints the symbol called `name`, in plain form: `@main`, `@"a\\20b"`."""
+    if _BARE_NAME.fullmatch(name):
+        return "@" + name
+    return "@" + quote(name.encode(errors="surrogateescape")).replace("\\5C", "\\\\")
 
 
 def name_of(ref: str) -> str:

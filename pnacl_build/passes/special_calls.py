@@ -11,7 +11,7 @@ from pnacl_build.ir.requests import request
 from pnacl_build.ir.rewrite import REMOVED, rewrite
 from pnacl_build.ir.signature import Signature
 from pnacl_build.ir.symbols import Alias, FunctionSymbol, OtherSignature, Symbol
-from pnacl_build.ir.text import suffixed, unquote
+from pnacl_build.ir.text import global_ref, unquote
 from pnacl_build.ir.types import I32, VOID, Type, integer
 from pnacl_build.ir.values import Instruction, Value
 
@@ -52,10 +52,8 @@ def _lower(b: Builder, call: Instruction) -> Value | None:
         return None
     if callee.is_imported:  # only the linker will know the real signature
         digest = blake2b(signature.essential.text.encode(), digest_size=4).hexdigest()
-        call.operands[0] = request(
-            b.function,
-            OtherSignature(suffixed(callee.ref, f"$as${digest}"), signature.essential, callee),
-        )
+        ref = global_ref(f"{callee.name}$as${digest}")
+        call.operands[0] = request(b.function, OtherSignature(ref, signature.essential, callee))
         return None
     return _adapted(b, call, actual.signature)
 

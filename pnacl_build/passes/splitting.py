@@ -197,7 +197,9 @@ def _isolate_results_of_terminators(function: Function, chosen: set[Type]) -> No
     """Give an invoke's result a block of its own, in which to be split."""
     if function.ops.isdisjoint(("invoke", "callbr")):
         return
-    for block in list(function.blocks):
+    original, function.blocks = function.blocks, []
+    for block in original:
+        function.blocks.append(block)
         last = block.instructions[-1]
         if last.type not in chosen:
             continue
@@ -207,4 +209,4 @@ def _isolate_results_of_terminators(function: Function, chosen: set[Type]) -> No
         landing.instructions = [Instruction("br", VOID, [], None, [normal])]
         move_edges(normal, block, [landing])
         last.blocks = [landing, *last.blocks[1:]]
-        function.blocks.insert(function.blocks.index(block) + 1, landing)
+        function.blocks.append(landing)

@@ -18,6 +18,7 @@ from pnacl_build.pipeline.store import Store
 # What a recompile may renumber: symbols (`@.str.7`), metadata and attribute groups.
 _REFERENCE = re.compile(rf"([@!#](?:(?<=@){NAME}|\d+))", re.ASCII)
 _NAMED_LOCAL = re.compile(rf"%(?!\d){NAME}", re.ASCII)  # a value, a block or a type
+_ATTACHMENT = re.compile(r"!\S+ ")
 
 
 def _digest(*texts: str) -> bytes:
@@ -45,11 +46,12 @@ class _Meanings(dict[str, str]):
         if ref[0] != "@":
             return self.of_text(self.bodies.get(ref, ""))
         symbol, pipeline = self.module.symbols.get(ref), self.lowerer.pipeline
-        if symbol is None or ref.startswith("@llvm."):
+        # The stable form declares intrinsics afresh; ordinary IR adds those that it lacks.
+        if symbol is None or (pipeline.stable and ref.startswith("@llvm.")):
             return ref
-        is_anonymous = isinstance(symbol, Variable) and symbol.is_local and ref not in self.aliased
-        facts = [symbol.before, str(symbol.defined), *self.module.address_taken.get(ref, ())]
-        if not is_anonymous or pipeline.providers:
+        linkage = _ATTACHMENT.sub("", symbol.before)
+        facts = [linkage, str(symbol.defined), *self.module.address_taken.get(ref, ())]
+        if not (isinstance(symbol, Variable) and symbol.is_local) or ref in self.aliased:
             facts.append(ref)
         if pipeline.stable:
             with suppress(PNaClError):  # a function that uses it will be refused
@@ -81,8 +83,8 @@ class _Meanings(dict[str, str]):
 
 
 def _spelling(ref: str) -> str:
-    """LLVM's own spelling of a name that may be quoted without need."""
-    return ref[0] + global_ref(name_of(ref))[1:] if ref[1] == '"' else ref
+    """LLVM's own spelling of a name, which other writers may quote differently."""
+    return ref[0] + global_ref(name_of(ref))[1:] if ref[1] == '"' or "$" in ref else ref
 
 
 class FunctionCache:
@@ -93,10 +95,9 @@ class FunctionCache:
         shared = [pipeline.fingerprint, module.layout.text, module.triple]
         if any(name[1].isdigit() for name in module.syntax.type_bodies):
             shared += outline.lines("%")  # a numbered type looks like a numbered value
-        if pipeline.providers:  # a plugin's pass may look at any symbol
-            shared += [*outline.lines("@", "declare ", "attributes ", "%")]
-            shared += [text.partition("\n")[0] for text in outline.functions.values()]
-        scope = _digest(*(re.sub(r"!\d+", "!", text) for text in shared)).hex()
+        if pipeline.providers:  # a plugin's pass may look at any symbol or metadata
+            shared.append(outline.text())
+        scope = _digest(*shared).hex()
         self._written = "@" if pipeline.stable else "@!#"  # the references that output can hold
         self._keys: dict[str, bytes] = {}
         self._references: dict[str, list[str]] = {}
@@ -104,7 +105,7 @@ class FunctionCache:
             pieces = _REFERENCE.split(text)
             used = pieces[1::2]
             numbers = {name: number for number, name in enumerate(dict.fromkeys(used))}
-            pattern = str(list(map(numbers.__getitem__, used)))
+            pattern = str(used if pipeline.providers else list(map(numbers.__getitem__, used)))
             shape = meanings.of_text("\1".join(pieces[::2]))
             self._keys[ref] = _digest(scope, shape, pattern, *map(meanings.__getitem__, numbers))
             self._references[ref] = list(map(_spelling, numbers))

@@ -11,6 +11,7 @@ from pnacl_build.abi.symbol_writer import SymbolWriter
 from pnacl_build.errors import PNaClError
 from pnacl_build.ir.body_reader import read_function
 from pnacl_build.ir.builder import build_function
+from pnacl_build.ir.funclets import place_calls_in_funclets
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.module import Goal, Module
 from pnacl_build.ir.symbols import FunctionSymbol, Helper, OtherSignature, Symbol, Variable
@@ -83,6 +84,7 @@ class Lowerer:
                 for ref in writer.intrinsics:
                     additions[ref] = Addition(form.declaration(ref, self.pipeline.int_bits) + "\n")
             else:
+                place_calls_in_funclets(function)
                 text = write_function(function)
         for block in function.blocks:
             block.instructions = []  # breaks the cycles, so that no collector is needed

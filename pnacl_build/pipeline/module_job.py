@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -171,9 +171,12 @@ class Job:
             added = [addition.text for addition in additions.values()]
             if self.pipeline.passes:
                 called = set(GLOBAL.findall("".join([*bodies.values(), *added])))
-                for ref in [s.ref for s in module.symbols.values() if not s.defined]:
-                    if ref.startswith("@llvm.") and ref not in called:
-                        del module.symbols[ref]
+                module = copy(module)  # the cache has yet to record what the functions saw
+                module.symbols = {
+                    ref: symbol
+                    for ref, symbol in module.symbols.items()
+                    if symbol.defined or ref in called or not ref.startswith("@llvm.")
+                }
             text = write_module(module, bodies, added)
             verify_output(text, self._verify)
         self.report.functions = len(results)
