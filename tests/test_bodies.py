@@ -116,3 +116,13 @@ def test_a_mismatched_call_stays_bound_when_it_is_lowered_again():
     modules = [("a", simplify(caller, plugins=[Plugin()]).encode()), ("b", callee.encode())]
     program = link(modules, exports=["f"])
     assert "define internal i32 @g(" in program and "declare" not in program
+
+
+def test_an_array_constant_after_an_attribute():
+    text = simplify("""
+        declare void @g([2 x i32])
+        define void @f() {
+          call void @g([2 x i32] noundef [i32 1, i32 2])
+          ret void
+        }""")
+    assert "call void @g(i32 1, i32 2)" in text

@@ -133,18 +133,9 @@ def _inspect(arguments: Namespace) -> str:
 
 
 def _dump(arguments: Namespace) -> str:
-    from tempfile import TemporaryDirectory
+    from pnacl_build.link.load import read, to_json
 
-    from pnacl_build.link.load import load, to_json
-
-    name, data = _read(arguments.input)
-    with TemporaryDirectory() as folder:  # `load` takes a path, which standard input lacks
-        write_atomically(copy := os.path.join(folder, "module.ll"), data)
-        try:
-            return to_json(load(copy))
-        except PNaClError as error:
-            error.file = name
-            raise
+    return to_json(read(*_read(arguments.input)))
 
 
 _COMMANDS: dict[str, Callable[[Namespace], str | bytes | int]] = {

@@ -5,15 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from pnacl_build.ir.signature import Signature
 from pnacl_build.ir.text import name_of
 from pnacl_build.ir.types import PTR, Type, primitive
 from pnacl_build.ir.values import Value
-
-if TYPE_CHECKING:
-    pass
 
 _LINKAGES = frozenset((
     "private", "internal", "available_externally", "linkonce", "weak", "common", "appending",

@@ -15,7 +15,7 @@ from pnacl_build.ir.values import CASTS, Value
 from pnacl_build.limits import MAX_INTEGER_BITS, MAX_NESTING, MAX_PARTS
 
 _TOKEN = re.compile(r"[^\s,()\[\]{}<>]+|\S")
-_HOLDS_LIST = re.compile(r"[({<]|\] \[")
+_HOLDS_LIST = re.compile(r"[({<]|\][ \w]* \[")
 _BRACKETS = str.maketrans("[{<]}>", "((()))")
 _CLOSERS = {"[": "]", "{": "}", "<": ">", "(": ")"}
 _TYPE_START = re.compile(

@@ -27,7 +27,10 @@ _name = lru_cache(_REMEMBERED)(name_of)
 
 def load(path: str | os.PathLike[str]) -> model.Module:
     """The stable module or program in the file at `path`."""
-    name, contents = os.fspath(path), read_input(path)
+    return read(os.fspath(path), read_input(path))
+
+
+def read(name: str, contents: bytes) -> model.Module:
     file = symbols.read_stable(name, contents)
     if broken := violations(contents.decode("utf-8-sig", errors="replace")):
         raise PNaClError(f"not in the stable form: {broken[0].message}", name, broken[0].line)

@@ -17,6 +17,7 @@ from pnacl_build.ir.types import VOID
 from pnacl_build.ir.writer import write_instruction
 from pnacl_build.pipeline.records import Pipeline
 
+_PACKAGE = Path(__file__).parents[1]
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
@@ -76,7 +77,9 @@ def in_plugin(
             error.message += f" (in {culprit(pipeline, kind, name)})"
             raise
         except (Exception, SystemExit) as error:
-            frame = traceback.extract_tb(error.__traceback__)[-1]
+            frames = traceback.extract_tb(error.__traceback__)
+            own = [frame for frame in frames if not Path(frame.filename).is_relative_to(_PACKAGE)]
+            frame = (own or frames)[-1]
             raise PNaClError(
                 f"{culprit(pipeline, kind, name)} raised {type(error).__name__}: {error} "
                 f"({Path(frame.filename).name}, line {frame.lineno})"
