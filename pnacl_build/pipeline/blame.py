@@ -1,7 +1,6 @@
 """Turns what goes wrong in a pass into a message that says where, and whose fault it is."""
 
 import re
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,9 +14,9 @@ from pnacl_build.ir.symbols import Symbol
 from pnacl_build.ir.text import name_of, readable
 from pnacl_build.ir.types import VOID
 from pnacl_build.ir.writer import write_instruction
+from pnacl_build.pipeline.plugin_faults import described
 from pnacl_build.pipeline.records import Pipeline
 
-_PACKAGE = Path(__file__).parents[1]
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
@@ -77,12 +76,6 @@ def in_plugin(
             error.message += f" (in {culprit(pipeline, kind, name)})"
             raise
         except (Exception, SystemExit) as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            own = [frame for frame in frames if not Path(frame.filename).is_relative_to(_PACKAGE)]
-            frame = (own or frames)[-1]
-            raise PNaClError(
-                f"{culprit(pipeline, kind, name)} raised {type(error).__name__}: {error} "
-                f"({Path(frame.filename).name}, line {frame.lineno})"
-            ) from None
+            raise PNaClError(f"{culprit(pipeline, kind, name)} raised {described(error)}") from None
 
     return guarded

@@ -98,7 +98,7 @@ class FunctionCache:
         if pipeline.providers:  # a plugin's pass may look at any symbol or metadata
             shared.append(outline.text())
         scope = _digest(*shared).hex()
-        self._written = "@" if pipeline.stable else "@!#"  # the references that output can hold
+        self._written = GLOBAL if pipeline.stable else _REFERENCE  # those that output can hold
         self._keys: dict[str, bytes] = {}
         self._references: dict[str, list[str]] = {}
         for ref, text in outline.functions.items():
@@ -134,8 +134,8 @@ class FunctionCache:
         if any(self._meanings[name] != meaning for name, meaning in consulted.items()):
             return None
         pairs = zip(references, self._references[ref], strict=True)
-        renamed = {old: new for old, new in pairs if old != new and old[0] in self._written}
+        renamed = {old: new for old, new in pairs if old != new and self._written.match(old)}
         if renamed:
-            text = _REFERENCE.sub(lambda found: renamed.get(found[0], found[0]), text)
+            text = self._written.sub(lambda found: renamed.get(found[0], found[0]), text)
         restored = {name: Addition(*fields) for name, fields in additions.items()}
         return Lowered(text, restored, frozenset(consulted), excess)

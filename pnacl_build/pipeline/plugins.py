@@ -17,6 +17,7 @@ from pnacl_build.errors import PNaClError
 from pnacl_build.files import read_input
 from pnacl_build.pipeline.hooks import PROJECT
 from pnacl_build.pipeline.options import Options
+from pnacl_build.pipeline.plugin_faults import described
 
 
 @dataclass(frozen=True, order=True)
@@ -99,15 +100,7 @@ def blamed(plugin: str, doing: str) -> Iterator[None]:
     except PNaClError as error:
         raise PNaClError(f"plugin {plugin!r} failed {doing}: {error}") from None
     except (Exception, SystemExit) as error:
-        from traceback import extract_tb
-
-        package = os.path.dirname(os.path.dirname(__file__)) + os.sep
-        frames = extract_tb(error.__traceback__)
-        inside = (package, "<", os.path.dirname(os.__file__) + os.sep + "importlib")
-        theirs = [f for f in frames[2:] if not f.filename.startswith(inside)]
-        place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
-        cause = f"{type(error).__name__}: {error}{place}"
-        raise PNaClError(f"plugin {plugin!r} failed {doing}: {cause}") from None
+        raise PNaClError(f"plugin {plugin!r} failed {doing}: {described(error)}") from None
 
 
 def _name_of(hooks: object) -> str:
