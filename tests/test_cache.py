@@ -210,6 +210,7 @@ def test_the_store_keeps_to_its_bound_and_keeps_the_newest(tmp_path, monkeypatch
         entries.put({bytes([number]): bytes(20_000)})
     assert (tmp_path / "entries").stat().st_size < 300_000
     assert list(entries.get([bytes([0]), bytes([99])])) == [bytes([99])]
+    entries.close()
 
 
 def lower_variant(cache, number):

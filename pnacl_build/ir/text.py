@@ -41,6 +41,8 @@ def plain(text: str) -> str:
 
 def _uncommented(unquoted: str) -> str:
     """Several times quicker than a substitution. LLVM ends a line at a carriage return too."""
+    if ";" not in unquoted and "\r" not in unquoted:
+        return unquoted
     first, *commented = unquoted.replace("\r", "\n").split(";")
     return "".join([first, *(text[end:] for text in commented if (end := text.find("\n")) >= 0)])
 

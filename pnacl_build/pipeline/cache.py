@@ -5,7 +5,6 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from hashlib import sha256
-from pathlib import Path
 
 from pnacl_build.abi.module_writer import Addition
 from pnacl_build.errors import PNaClError
@@ -16,7 +15,10 @@ from pnacl_build.pipeline.outline import Outline
 from pnacl_build.pipeline.store import Store
 
 # What a recompile may renumber: symbols (`@.str.7`), metadata and attribute groups.
-_REFERENCE = re.compile(rf"([@!#](?:(?<=@){NAME}|\d+))", re.ASCII)
+_KINDS = (f"@{NAME}", r"!\d+", r"#\d+")
+_REFERENCE = re.compile("|".join(_KINDS), re.ASCII)
+# One search for each is quicker than one for all.
+_AROUND_EACH_KIND = [re.compile(f"({kind})", re.ASCII) for kind in _KINDS]
 _NAMED_LOCAL = re.compile(rf"%(?!\d){NAME}", re.ASCII)  # a value, a block or a type
 _ATTACHMENT = re.compile(r"!\S+ ")
 
@@ -88,8 +90,8 @@ def _spelling(ref: str) -> str:
 
 
 class FunctionCache:
-    def __init__(self, directory: Path, lowerer: Lowerer, outline: Outline) -> None:
-        self._store = Store(directory / "functions.sqlite")
+    def __init__(self, store: Store, lowerer: Lowerer, outline: Outline) -> None:
+        self._store = store
         self._meanings = meanings = _Meanings(lowerer, outline)
         module, pipeline = lowerer.module, lowerer.pipeline
         shared = [pipeline.fingerprint, module.layout.text, module.triple]
@@ -102,11 +104,14 @@ class FunctionCache:
         self._keys: dict[str, bytes] = {}
         self._references: dict[str, list[str]] = {}
         for ref, text in outline.functions.items():
-            pieces = _REFERENCE.split(text)
-            used = pieces[1::2]
+            used: list[str] = []
+            for mark, around in zip("\1\2\3", _AROUND_EACH_KIND, strict=True):
+                pieces = around.split(text)
+                used += pieces[1::2]
+                text = mark.join(pieces[::2])
             numbers = {name: number for number, name in enumerate(dict.fromkeys(used))}
             pattern = str(used if pipeline.providers else list(map(numbers.__getitem__, used)))
-            shape = meanings.of_text("\1".join(pieces[::2]))
+            shape = meanings.of_text(text)
             self._keys[ref] = _digest(scope, shape, pattern, *map(meanings.__getitem__, numbers))
             self._references[ref] = list(map(_spelling, numbers))
 

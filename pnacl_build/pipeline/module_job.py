@@ -1,7 +1,7 @@
 """One lowering of one module: which functions are reused, who lowers the rest, and the result."""
 
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from copy import copy, deepcopy
 from dataclasses import dataclass
 from functools import cache, partial
@@ -110,12 +110,22 @@ class Job:
 
     def _lower(self, outline: Outline, read: Reader, symbol_count: int | None) -> str:
         """`read` gives a module that holds the bodies of at least the functions named."""
-        run, store, reused = self.run, None, {}
-        if run.cache and self.pipeline.fingerprint:
-            from pnacl_build.pipeline.cache import FunctionCache
+        if not (self.run.cache and self.pipeline.fingerprint):
+            return self._completed(outline, read, symbol_count, {})[0]
+        from pnacl_build.pipeline.cache import FunctionCache
+        from pnacl_build.pipeline.store import Store
 
-            store = FunctionCache(run.cache, read(()), outline)
-            reused = store.load()
+        with closing(Store(self.run.cache / "functions.sqlite")) as store:
+            functions = FunctionCache(store, read(()), outline)
+            text, fresh = self._completed(outline, read, symbol_count, functions.load())
+            functions.save(fresh)
+        return text
+
+    def _completed(
+        self, outline: Outline, read: Reader, symbol_count: int | None, reused: dict[str, Lowered]
+    ) -> tuple[str, dict[str, Lowered]]:
+        """The module, and the functions that had to be lowered for it."""
+        run = self.run
         self.report.reused = len(reused)
         if run.stats:
             self.report.read = sum(map(count_instructions, outline.functions.values()))
@@ -138,10 +148,9 @@ class Job:
                     raise answer
                 fresh |= answer[0]
                 self.report.absorb(answer[1])
-        text = self._assembled(lowerer, reused | fresh, unchecked={} if jobs else fresh)
-        if store:
-            store.save(fresh)
-        return text
+        if reused:
+            lowerer = read(())  # which has worked out the symbols' types already
+        return self._assembled(lowerer, reused | fresh, unchecked={} if jobs else fresh), fresh
 
     def _delegated(self, *batch: object) -> "workers.Job[batches.Answer]":
         from pnacl_build.pipeline import workers

@@ -23,7 +23,8 @@ _ONLY_BRACKETS = (bytes.maketrans(b"[{<]}>", b"((()))"), bytes(set(range(256)) -
 
 def decoded(data: bytes) -> str:
     """One character for each byte, since comments and strings may be in any encoding."""
-    return data.removeprefix(codecs.BOM_UTF8).decode("latin-1").replace("\r\n", "\n")
+    text = data.removeprefix(codecs.BOM_UTF8).decode("latin-1")
+    return text.replace("\r\n", "\n") if "\r" in text else text
 
 
 def read_source(data: bytes) -> str | bytes:
@@ -39,7 +40,9 @@ def read_source(data: bytes) -> str | bytes:
         raise PNaClError(
             "a NUL byte, which IR text cannot hold", line=data.count(10, 0, position) + 1
         )
-    text = plain(_without_block_comments(decoded(data)))
+    text = plain(decoded(data))
+    if "*" in text and "/*" in text:  # one character is much quicker to look for
+        text = plain(_without_block_comments(decoded(data)))
     _check_nesting(text)
     _check_named_types(text)
     return text
@@ -47,8 +50,6 @@ def read_source(data: bytes) -> str | bytes:
 
 def _without_block_comments(text: str) -> str:
     """Inside `/* */`, a `;` or a quote means nothing."""
-    if "/*" not in text:
-        return text
     return _STRING_OR_COMMENT.sub(
         lambda found: " " + "\n" * found[0].count("\n") if found[1] else found[0], text
     )

@@ -3,17 +3,24 @@
 import sqlite3
 import zlib
 from collections.abc import Callable, Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 MOST_BYTES = 256 << 20  # past this, the older half of the entries goes
 _KEYS_IN_A_QUERY = 500
+# Checksums catch a torn write, so none needs to wait for the disk.
+_SETUP = """
+    PRAGMA synchronous = OFF;
+    PRAGMA journal_mode = MEMORY;
+    CREATE TABLE IF NOT EXISTS entries (key UNIQUE, checksum, value);
+"""
 _EVICTION = "DELETE FROM entries WHERE rowid <= (SELECT (min(rowid) + max(rowid)) / 2 FROM entries)"
 
 
 class Store:
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._database: sqlite3.Connection | None = None
 
     def get(self, keys: list[bytes]) -> dict[bytes, bytes]:
         found: dict[bytes, bytes] = {}
@@ -39,15 +46,21 @@ class Store:
         if entries:
             self._transaction(write)
 
+    def close(self) -> None:
+        if self._database:
+            self._database.close()
+            self._database = None
+
     def _transaction(self, work: Callable[[sqlite3.Connection], None]) -> None:
         try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self._path, timeout=2)) as database, database:
-                # Checksums catch a torn write, so none needs to wait for the disk.
-                database.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")
-                database.execute("CREATE TABLE IF NOT EXISTS entries (key UNIQUE, checksum, value)")
-                work(database)
+            if self._database is None:
+                self._path.parent.mkdir(parents=True, exist_ok=True)
+                self._database = sqlite3.connect(self._path, timeout=2)
+                self._database.executescript(_SETUP)
+            with self._database:
+                work(self._database)
         except (sqlite3.Error, OSError, UnicodeError) as error:
+            self.close()
             # Unless it is only busy, full or unwritable, the file is damaged: start afresh.
             if not isinstance(error, OSError | sqlite3.OperationalError):
                 with suppress(OSError):
