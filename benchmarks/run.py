@@ -30,7 +30,7 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--small", type=path, required=True, help="a folder of small programs")
     own = Path(__file__).with_name("kernels.c")
     parser.add_argument("--kernels", type=path, nargs="+", default=[own], help="C files to time")
-    parser.add_argument("--export", default="sqlite3_exec", help="a function of the large module")
+    parser.add_argument("--main", type=path, required=True, help="a module that uses it, as .ll")
     parser.add_argument("--opt", default="opt-22")
     parser.add_argument("--clang", default="clang-22")
     parser.add_argument("--wasm-opt", default="wasm-opt")
@@ -54,10 +54,8 @@ def _simplify(given: argparse.Namespace, work: Path) -> None:
 
 def _others(given: argparse.Namespace, small: Path, work: Path) -> None:
     module, program = work / "module.ll", work / "program.ll"
-    for size, source, roots in (
-        ("small", small, ()),
-        ("large", given.large, ("--export", given.export)),
-    ):
+    run(*PNACL, "simplify", given.main, "-o", work / "main.ll")
+    for size, source, rest in (("small", small, ()), ("large", given.large, (work / "main.ll",))):
         opt = command(given.opt, "-S", source, "-o", work / "opt.ll")
         steps = {
             "`simplify`": command(*PNACL, "simplify", source, "-o", module),
@@ -68,11 +66,13 @@ def _others(given: argparse.Namespace, small: Path, work: Path) -> None:
                 partial(pnacl_build.simplify, source.read_bytes())
             ),
             "`check`": command(*PNACL, "check", module),
-            "`link`": command(*PNACL, "link", module, *roots, "-o", program),
+            "`link`": command(*PNACL, "link", module, *rest, "-o", program),
             "`translate`": command(*PNACL, "translate", program, "-o", work / "program.wasm"),
         }
         for name, timed in steps.items():
             ratio(f"{name}, {size}", min(given.rounds, 3), timed, opt, "R")
+    peak = run(sys.executable, "-c", _PEAK, *PNACL, "translate", program, "-o", work / "out.wasm")
+    row("Peak memory of `translate`, large", f"{peak.strip()} MB")
 
 
 def main() -> None:
