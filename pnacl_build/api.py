@@ -25,7 +25,7 @@ def simplify(
     **options: Any,
 ) -> str:
     """Lowers IR text or bitcode. `name` is for messages, and `cache` is a directory."""
-    from pnacl_build.pipeline.job import lower_with_options
+    from pnacl_build.pipeline.fronts import lower_with_options
 
     directory = Path(cache) if cache else None
     return lower_with_options(_bytes(code), options, name=name, jobs=jobs, cache=directory)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from pnacl_build import FunctionPass, hookimpl, simplify
+from pnacl_build import FunctionPass, Intrinsic, hookimpl, simplify
 from pnacl_build.link.linker import link
 from pnacl_build.testing import Snippet
 
@@ -126,3 +126,15 @@ def test_an_array_constant_after_an_attribute():
           ret void
         }""")
     assert "call void @g(i32 1, i32 2)" in text
+
+
+def test_a_plugins_intrinsic_is_not_skipped_in_a_stable_module():
+    class Plugin:
+        @hookimpl
+        def pnacl_intrinsics(self):
+            return [Intrinsic(name="llvm.ctpop", lower=lambda b, call: b.and_(*call.operands, 1))]
+
+    stable = simplify("define i32 @f(i32 %x) {\n%n = call i32 @llvm.ctpop(i32 %x)\nret i32 %n\n}")
+    again = simplify(stable, plugins=[Plugin()])
+    assert "%n = and i32 %x, 1" in again
+    assert simplify(again, plugins=[Plugin()]) == again

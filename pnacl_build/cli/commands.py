@@ -42,7 +42,7 @@ def _simplify(arguments: Namespace) -> str:
 
     from pathlib import Path
 
-    from pnacl_build.pipeline.job import lower_with_options
+    from pnacl_build.pipeline.fronts import lower_with_options
     from pnacl_build.progress import progress_line
 
     options = {"plugins": arguments.plugin, **arguments.options}

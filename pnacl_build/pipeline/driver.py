@@ -13,7 +13,7 @@ from pnacl_build.ir.requests import NameTaken
 from pnacl_build.pipeline import llvm, renaming, upgrade
 from pnacl_build.pipeline.batches import undisturbed
 from pnacl_build.pipeline.blame import culprit
-from pnacl_build.pipeline.module_job import Job, Run
+from pnacl_build.pipeline.module_job import ModuleJob, Run
 from pnacl_build.pipeline.records import Pipeline, Rule
 from pnacl_build.pipeline.report import Report
 from pnacl_build.pipeline.source import decoded, locate, read_source
@@ -68,7 +68,7 @@ def check(
 
 def _lower(source: str | bytes, pipeline: Pipeline, run: Run, notes: Notes) -> Result:
     if isinstance(source, str) and upgrade.has_layout(source):
-        job = Job(pipeline, run, notes)
+        job = ModuleJob(pipeline, run, notes)
         try:
             if (text := job.lower_unread(source)) is not None:
                 return Result(text, job.report)
@@ -80,7 +80,7 @@ def _lower(source: str | bytes, pipeline: Pipeline, run: Run, notes: Notes) -> R
     if pipeline.stable:
         printed = renaming.name_numbered_symbols(printed)
     while True:
-        job = Job(pipeline, run, notes)
+        job = ModuleJob(pipeline, run, notes)
         try:
             return Result(job.lower_printed(printed), job.report)
         except NameTaken as taken:
@@ -99,10 +99,10 @@ def _printed(source: str | bytes, run: Run) -> str:
 def _plugin_marks(pipeline: Pipeline) -> list[str]:
     """What plugins did to a module, so that lowering it again does not do it twice."""
     marks = [each.name for each in pipeline.passes if each.name in pipeline.providers]
+    marks += sorted(pipeline.intrinsics)
     if marks and pipeline.settings:
-        marks.append(
-            "options " + sha256(repr(sorted(pipeline.settings.items())).encode()).hexdigest()[:8]
-        )
+        settings = repr(sorted(pipeline.settings.items())).encode()
+        marks.append(f"options {sha256(settings).hexdigest()[:8]}")
     return marks
 
 

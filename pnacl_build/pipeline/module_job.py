@@ -52,7 +52,7 @@ class Run:
         return partial(workers.call, function)
 
 
-class Job:
+class ModuleJob:
     """`notes` are those that a stable result starts from."""
 
     def __init__(self, pipeline: Pipeline, run: Run, notes: Notes) -> None:

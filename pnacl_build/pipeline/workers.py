@@ -25,7 +25,7 @@ sys.path[:] = sys.argv[2:]
 from pnacl_build.pipeline.worker_loop import serve
 serve(sys.argv[1].split())
 """
-_ENGINE = "llvmlite.binding pnacl_build.pipeline.job"
+_ENGINE = "llvmlite.binding pnacl_build.pipeline.fronts"
 _BYTES_WORTH_A_WORKER = 500_000
 _PIPE_BYTES = 4096  # a write of this size never waits for the reader
 _GRACE_SECONDS = 1

@@ -26,7 +26,7 @@ def simplify(
     workers.start_for(len(data), run["jobs"] if run["resolve"] else 1)
 
     from pnacl_build.pipeline.driver import Run
-    from pnacl_build.pipeline.job import lower_and_report
+    from pnacl_build.pipeline.fronts import lower_and_report
 
     with progress_line(source) as show:
 
