@@ -99,10 +99,9 @@ def _printed(source: str | bytes, run: Run) -> str:
 def _plugin_marks(pipeline: Pipeline) -> list[str]:
     """What plugins did to a module, so that lowering it again does not do it twice."""
     marks = [each.name for each in pipeline.passes if each.name in pipeline.providers]
-    marks += sorted(pipeline.intrinsics)
-    if marks and pipeline.settings:
-        settings = repr(sorted(pipeline.settings.items())).encode()
-        marks.append(f"options {sha256(settings).hexdigest()[:8]}")
+    details = (sorted(pipeline.intrinsics), sorted(pipeline.settings.items()))
+    if pipeline.intrinsics or (marks and pipeline.settings):
+        marks.append(f"intrinsics and options {sha256(repr(details).encode()).hexdigest()[:8]}")
     return marks
 
 
