@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from pnacl_build import FunctionPass, Intrinsic, hookimpl, simplify
+from pnacl_build import FunctionPass, Intrinsic, PNaClError, check, hookimpl, simplify
 from pnacl_build.link.linker import link
 from pnacl_build.testing import Snippet
 
@@ -138,3 +138,29 @@ def test_a_plugins_intrinsic_is_not_skipped_in_a_stable_module():
     again = simplify(stable, plugins=[Plugin()])
     assert "%n = and i32 %x, 1" in again
     assert simplify(again, plugins=[Plugin()]) == again
+
+
+def test_casts_are_not_folded_through_a_value_that_was_split():
+    snippet = Snippet("""
+        define i32 @f(i32 %x) {
+          %vector = bitcast i32 %x to <1 x i32>
+          %real = bitcast <1 x i32> %vector to float
+          %bits = bitcast float %real to i32
+          %again = bitcast i32 %bits to <1 x float>
+          %halves = bitcast <1 x float> %again to <2 x i16>
+          %result = bitcast <2 x i16> %halves to i32
+          ret i32 %result
+        }""")
+    assert snippet.run("f", 0x12345678) == 0x12345678
+
+
+def test_ir_that_crashes_llvm_is_refused():
+    text = """
+        define void @f(ptr %p) {
+          %x = load atomic <vscale x 2 x i64>, ptr %p acquire, align 8
+          ret void
+        }"""
+    with pytest.raises(PNaClError, match="invalid IR"):
+        simplify(text)
+    assert "validity" in [found.rule for found in check(text)]
+    assert "@g" in simplify("@g = global i8 0")

@@ -119,6 +119,8 @@ class Splitter:
                 elif found.type is not VOID:
                     value = self.join(found.type, outcome) if isinstance(outcome, list) else outcome
                     replace(replacements, found, value)
+                    # Stale uses remain until the end. Folding must not reach its operands by them.
+                    found.op = "replaced"
         for phi, pieces in self._phis:
             b.stand_in_for(phi)
             incoming = [self.parts(value) for value in phi.operands]

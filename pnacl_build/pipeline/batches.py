@@ -9,7 +9,7 @@ from pnacl_build.errors import PNaClError
 from pnacl_build.ir.reader import read_module
 from pnacl_build.ir.requests import NameTaken
 from pnacl_build.ir.symbols import FunctionSymbol
-from pnacl_build.pipeline import llvm
+from pnacl_build.pipeline import llvm, workers
 from pnacl_build.pipeline.lowering import Lowered, Lowerer
 from pnacl_build.pipeline.records import Pipeline
 from pnacl_build.pipeline.report import Report
@@ -55,7 +55,7 @@ def partition(sizes: Mapping[str, int], jobs: int) -> list[list[str]]:
 def read_part(text: str, pipeline: Pipeline, report: Report, symbol_count: int) -> Lowerer:
     """Have LLVM read part of a text that it has not seen whole."""
     try:
-        module = read_module(llvm.canonical(text))
+        module = read_module(workers.isolated(llvm.canonical, text))
     except PNaClError:
         raise Irregular from None
     if sum(not ref.startswith("@llvm.") for ref in module.symbols) != symbol_count:

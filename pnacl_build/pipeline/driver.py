@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from pnacl_build.pipeline.module_job import ModuleJob, Run
 from pnacl_build.pipeline.records import Pipeline, Rule
 from pnacl_build.pipeline.report import Report
 from pnacl_build.pipeline.source import decoded, locate, read_source
+from pnacl_build.pipeline.workers import isolated
 
 __all__ = ["Result", "Run", "check", "lower"]
 
@@ -34,13 +34,13 @@ def lower(data: bytes, pipeline: Pipeline, run: Run | None = None) -> Result:
             source = read_source(data)
             notes = Notes("", pipeline.int_bits, plugin_passes=_plugin_marks(pipeline))
             if pipeline.stable and isinstance(source, str) and b"; pnacl version " in data[:4096]:
-                if unchanged := _already_lowered(data, pipeline, run):
+                if unchanged := _already_lowered(data, pipeline):
                     return Result(unchanged, Report())
                 notes = _carried(read_notes(decoded(data)), notes)
             try:
                 return _lower(source, pipeline, run, notes)
             except BadOutput as error:
-                raise _attributed(error, source, pipeline, run, notes) from None
+                raise _attributed(error, source, pipeline, notes) from None
     except RecursionError:
         raise PNaClError("constants, aliases or types are nested too deeply", run.name) from None
     except PNaClError as error:
@@ -59,7 +59,7 @@ def check(
         raise PNaClError("this is bitcode, and the stable form is text")
     found = violations(decoded(data), int_bits=int_bits, program=program, rules=rules)
     try:
-        llvm.verify(source)
+        isolated(llvm.verify, source)
     except PNaClError as error:
         locate(error, source)
         found.append(Violation(error.line or 1, "validity", error.message))
@@ -74,7 +74,7 @@ def _lower(source: str | bytes, pipeline: Pipeline, run: Run, notes: Notes) -> R
                 return Result(text, job.report)
         except NameTaken:
             pass
-    printed = _printed(source, run)
+    printed = _printed(source)
     if pipeline.passes:
         printed = renaming.name_addressed_blocks(printed)
     if pipeline.stable:
@@ -87,13 +87,13 @@ def _lower(source: str | bytes, pipeline: Pipeline, run: Run, notes: Notes) -> R
             printed = renaming.make_way(printed, str(taken))
 
 
-def _printed(source: str | bytes, run: Run) -> str:
+def _printed(source: str | bytes) -> str:
     try:
-        return run.with_llvm(upgrade.printed)(source)
+        return isolated(upgrade.printed, source)
     except PNaClError as error:
         if isinstance(source, bytes) or "address of numeric label" not in error.message:
             raise
-        return run.with_llvm(upgrade.printed)(renaming.name_addressed_blocks(source))
+        return isolated(upgrade.printed, renaming.name_addressed_blocks(source))
 
 
 def _plugin_marks(pipeline: Pipeline) -> list[str]:
@@ -105,7 +105,7 @@ def _plugin_marks(pipeline: Pipeline) -> list[str]:
     return marks
 
 
-def _already_lowered(data: bytes, pipeline: Pipeline, run: Run) -> str | None:
+def _already_lowered(data: bytes, pipeline: Pipeline) -> str | None:
     text = decoded(data).rstrip("\n") + "\n"
     notes = read_notes(text)
     if notes and notes.int_bits != pipeline.int_bits:
@@ -119,7 +119,7 @@ def _already_lowered(data: bytes, pipeline: Pipeline, run: Run) -> str | None:
         or set(_plugin_marks(pipeline)) - set(notes.plugin_passes)
     ):
         return None
-    return None if run.with_llvm(partial(check, rules=pipeline.rules))(data) else text
+    return None if check(data, rules=pipeline.rules) else text
 
 
 def _carried(old: Notes | None, new: Notes) -> Notes:
@@ -130,10 +130,9 @@ def _carried(old: Notes | None, new: Notes) -> Notes:
 
 
 def _attributed(
-    error: BadOutput, source: str | bytes, pipeline: Pipeline, run: Run, notes: Notes
+    error: BadOutput, source: str | bytes, pipeline: Pipeline, notes: Notes
 ) -> PNaClError:
     """Find the plugin at fault by leaving out their passes and intrinsics, from the last."""
-    quiet = Run(isolate_llvm=run.isolate_llvm)
     suspects = [("intrinsic", name) for name in pipeline.intrinsics]
     suspects += [("pass", each.name) for each in pipeline.passes if each.name in pipeline.providers]
     for count in range(len(suspects), 0, -1):
@@ -144,7 +143,7 @@ def _attributed(
             _lower(
                 source,
                 replace(pipeline, passes=passes, intrinsics=intrinsics, rules=()),
-                quiet,
+                Run(),
                 notes,
             )
         except PNaClError as other:

@@ -10,11 +10,12 @@ from pnacl_build.ir.text import GLOBAL, name_of
 from pnacl_build.ir.values import Instruction
 from pnacl_build.pipeline.llvm import canonical
 from pnacl_build.pipeline.source import read_source
+from pnacl_build.pipeline.workers import isolated
 
 
 def inventory(data: bytes) -> dict[str, dict[str, int]]:
     """Four tables of names, each sorted and with the number of uses."""
-    module = read_module(canonical(read_source(data)))
+    module = read_module(isolated(canonical, read_source(data)))
     instructions: Counter[str] = Counter()
     types: Counter[str] = Counter()
     intrinsics: Counter[str] = Counter()

@@ -6,7 +6,6 @@ from copy import copy, deepcopy
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
 
 from pnacl_build.abi.module_writer import ModuleWriter, check_supported
 from pnacl_build.abi.notes import TRIPLE, Notes
@@ -14,19 +13,14 @@ from pnacl_build.errors import PNaClError
 from pnacl_build.ir.reader import read_module
 from pnacl_build.ir.text import GLOBAL, readable
 from pnacl_build.ir.writer import write_module
-from pnacl_build.pipeline import batches, llvm
+from pnacl_build.pipeline import batches, llvm, workers
 from pnacl_build.pipeline.lowering import Lowered, Lowerer, check_output_size, merged_additions
 from pnacl_build.pipeline.outline import Outline
 from pnacl_build.pipeline.records import ModulePass, Pipeline
 from pnacl_build.pipeline.report import Report, count_instructions
 from pnacl_build.pipeline.verification import check_functions, check_stable, verify_output
 
-if TYPE_CHECKING:
-    from pnacl_build.pipeline import workers
-
 Reader = Callable[[tuple[str, ...]], Lowerer]
-Argument = TypeVar("Argument")
-Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True)
@@ -40,16 +34,8 @@ class Run:
     print_after: tuple[str, ...] = ()
     time_passes: bool = False
     stats: bool = False
-    isolate_llvm: bool = False  # keep LLVM out of this process
     progress: Callable[[int, int], None] | None = None
     resolve: Callable[[], Pipeline] | None = None  # gives a worker the same pipeline
-
-    def with_llvm(self, function: Callable[[Argument], Answer]) -> Callable[[Argument], Answer]:
-        if not self.isolate_llvm:
-            return function
-        from pnacl_build.pipeline import workers
-
-        return partial(workers.call, function)
 
 
 class ModuleJob:
@@ -60,7 +46,7 @@ class ModuleJob:
         self.run = run
         self.notes = deepcopy(notes)
         self.report = Report()
-        self._verify = run.with_llvm(llvm.verify)
+        self._verify = partial(workers.isolated, llvm.verify)
         has_module_pass = any(isinstance(each, ModulePass) for each in pipeline.passes)
         self._stepwise = has_module_pass or run.verify_each or bool(run.print_after)
 
@@ -69,7 +55,7 @@ class ModuleJob:
 
         Ordinary IR keeps its metadata, whose numbers only a whole module can settle.
         """
-        suitable = self.pipeline.stable and not self._stepwise and not self.run.isolate_llvm
+        suitable = self.pipeline.stable and not self._stepwise
         if not suitable or len(text) < batches.SMALLEST_BATCH:
             return None
         outline = Outline(text)
@@ -152,9 +138,7 @@ class ModuleJob:
             lowerer = read(())  # which has worked out the symbols' types already
         return self._assembled(lowerer, reused | fresh, unchecked={} if jobs else fresh), fresh
 
-    def _delegated(self, *batch: object) -> "workers.Job[batches.Answer]":
-        from pnacl_build.pipeline import workers
-
+    def _delegated(self, *batch: object) -> workers.Job[batches.Answer]:
         return workers.submit(
             batches.lower_in_worker, self.run.resolve, self.pipeline.fingerprint, *batch
         )

@@ -14,6 +14,7 @@ from queue import SimpleQueue
 from pnacl_build.errors import PNaClError
 
 _LENGTH_BYTES = 8
+serving = threading.Event()  # set if this process is a worker
 
 
 def send(pipe: BufferedIOBase, message: bytes) -> None:
@@ -35,6 +36,7 @@ def tune_collector() -> None:
 
 
 def serve(preload: Iterable[str]) -> None:
+    serving.set()
     # The pipes move to descriptors of their own, out of reach of a plugin's print() and input().
     with open(os.dup(0), "rb") as from_parent, open(os.dup(1), "wb") as to_parent:
         with open(os.devnull, "rb") as nothing:

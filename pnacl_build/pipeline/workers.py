@@ -3,6 +3,7 @@
 import atexit
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -12,7 +13,7 @@ from io import BufferedIOBase
 from typing import Generic, TypeVar, cast
 
 from pnacl_build.errors import PNaClError
-from pnacl_build.pipeline.worker_loop import receive, send
+from pnacl_build.pipeline.worker_loop import receive, send, serving
 
 Result = TypeVar("Result")
 
@@ -26,6 +27,7 @@ from pnacl_build.pipeline.worker_loop import serve
 serve(sys.argv[1].split())
 """
 _ENGINE = "llvmlite.binding pnacl_build.pipeline.fronts"
+_LLVM = "llvmlite.binding pnacl_build.pipeline.upgrade"
 _BYTES_WORTH_A_WORKER = 500_000
 _PIPE_BYTES = 4096  # a write of this size never waits for the reader
 _GRACE_SECONDS = 1
@@ -117,6 +119,9 @@ def start(count: int) -> None:
 def start_for(size: int, jobs: int) -> None:
     """Starts the workers that an input of `size` bytes will need, while the caller loads too."""
     start(min(jobs, size // _BYTES_WORTH_A_WORKER) - 1)
+    if not serving.is_set():
+        with _lock:
+            _idle.append(_Worker(_LLVM))  # for `isolated`
 
 
 def submit(function: Callable[..., Result], *arguments: object) -> Job[Result]:
@@ -127,6 +132,11 @@ def submit(function: Callable[..., Result], *arguments: object) -> Job[Result]:
 
 def call(function: Callable[..., Result], *arguments: object) -> Result:
     return submit(function, *arguments).result()
+
+
+def isolated(function: Callable[..., Result], *arguments: object) -> Result:
+    """Calls it in a worker, unless this is one. LLVM ends its process on some invalid IR."""
+    return function(*arguments) if serving.is_set() else call(function, *arguments)
 
 
 @atexit.register
@@ -164,5 +174,10 @@ def _search_path() -> list[str]:
 
 
 def _death(status: int) -> PNaClError:
+    if -status in (signal.SIGABRT, signal.SIGSEGV):
+        return PNaClError(
+            f"a worker process was killed by signal {-status}; LLVM does that on some invalid IR, "
+            "such as a use of a type that is never defined"
+        )
     how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
     return PNaClError(f"a worker process {how} before it finished")

@@ -115,7 +115,6 @@ class Simplify(Step):
         if in_worker:
             _in_worker(jobs.simplify, target, str(sources[0]), in_worker, run)
         else:  # a pass defined in an SConstruct exists only here
-            run["isolate_llvm"] = True
             poll = interrupts.stop_if_interrupted
             jobs.simplify(str(target), str(sources[0]), lambda: pipeline, run, poll)
 
