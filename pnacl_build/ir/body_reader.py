@@ -31,8 +31,11 @@ _FLAGS = (
     "|reassoc|inalloca|swifterror"
 )
 # An instruction (result, opcode, flags, operands, all from the first "!"), or else a label.
+# An empty alternative is matched much sooner than an optional group.
 _LINE = re.compile(
-    rf"\n(?:  (?:(%\S+) = )?((?:\w*tail )?#?\w+) ?((?:(?:{_FLAGS}) )*)([^!\n]*)(.*)|(\S+):)"
+    rf"\n(?:  (?:(%[^ ]+) = |)((?:tail |musttail |notail |#|)[a-z_]+) ?((?:(?:{_FLAGS}) )*+)"
+    r"([^!\n]*)(.*)|(\S+):)",
+    re.ASCII,
 )
 _DEBUG_RECORD = re.compile(r"\n    #dbg_.*")
 _CALLEE = re.compile(r' ([@%][^ (]+)\(| (asm [^"]*"[^"]*", "[^"]*")\(')
@@ -95,7 +98,7 @@ class _BodyReader:
         body = body.replace("\n    ", " ").replace("\n  ]", " ]")
         if body.startswith("\n "):
             body = f"\n{sum(ref[1].isdigit() for ref in known)}:{body}"
-        ops = function.ops
+        ops, reader_of, verbatim = function.ops, _READERS.get, _BodyReader.verbatim
         out: list[Instruction] = []
         for ref, op, flags, text, metadata, label in _LINE.findall(body):
             if label:
@@ -105,7 +108,7 @@ class _BodyReader:
                 continue
             if metadata:
                 text, metadata = _split_metadata(op, text, metadata)
-            instruction = _READERS.get(op, _BodyReader.verbatim)(self, op, text)
+            instruction = reader_of(op, verbatim)(self, op, text)
             instruction.flags, instruction.metadata = flags, metadata
             if ref:
                 instruction.ref = ref
@@ -131,7 +134,7 @@ class _BodyReader:
 
     def typed(self, text: str) -> Value:
         """An operand that is written with its type."""
-        return self.locals.get(text[text.rfind(" ") + 1 :]) or self.not_yet_seen(text)
+        return self.locals.get(text.rpartition(" ")[2]) or self.not_yet_seen(text)
 
     def value(self, type: Type, ref: str) -> Value:
         return self.locals.get(ref) or self.not_yet_seen(f"{type.text} {ref}")
@@ -195,7 +198,7 @@ class _BodyReader:
 
     def address(self, op: str, text: str) -> Instruction:
         indexed, *items = fields(text)
-        operands = [self.typed(item) for item in items]
+        operands = [*map(self.typed, items)]
         type = operands[0].type
         if "<" in text and type.kind == "ptr":
             for index in operands[1:]:
@@ -217,7 +220,7 @@ class _BodyReader:
             access = _access(items.pop())
         if op == "load":
             return Instruction(op, self.type(items[0]), [self.typed(items[1])], access)
-        operands = [self.typed(item) for item in items]
+        operands = [*map(self.typed, items)]
         type = VOID if op in ("store", "fence") else operands[1].type
         return Instruction(
             op, types.struct((type, I1)) if op == "cmpxchg" else type, operands, access

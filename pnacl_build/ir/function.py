@@ -67,6 +67,14 @@ class Function:
         if any(value.computed for value in operands):
             self.ops.add(COMPUTED_CONSTANT)
 
+    def discard_body(self) -> None:
+        """Break the cycles through branches and phis, so that no collector is needed."""
+        for block in self.blocks:
+            if block.instructions[0].op == "phi":
+                for phi in block.phis():
+                    phi.operands = []
+            block.instructions = []
+
     def derived_name(self, ref: str, suffix: str) -> str:
         """An unused name made from `ref`, or none if `ref` is not a real name."""
         if not ref or ref[1].isdigit() or len(ref) > _LONGEST_NAME:

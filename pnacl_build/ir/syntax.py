@@ -15,7 +15,7 @@ from pnacl_build.ir.values import CASTS, Value
 from pnacl_build.limits import MAX_INTEGER_BITS, MAX_NESTING, MAX_PARTS
 
 _TOKEN = re.compile(r"[^\s,()\[\]{}<>]+|\S")
-_HOLDS_LIST = re.compile(r"[({<]|\][ \w]* \[")
+_ARRAY = re.compile(r"\][ \w]* \[")  # a constant, after its type
 _BRACKETS = str.maketrans("[{<]}>", "((()))")
 _CLOSERS = {"[": "]", "{": "}", "<": ">", "(": ")"}
 _TYPE_START = re.compile(
@@ -34,7 +34,7 @@ _ATTRIBUTE_START = re.compile(
 def fields(text: str) -> list[str]:
     """`text` cut at the commas that are outside brackets."""
     pieces = text.split(", ")
-    if len(pieces) == 1 or not _HOLDS_LIST.search(text):
+    if not ("(" in text or "{" in text or "<" in text or ("]" in text and _ARRAY.search(text))):
         return pieces
     whole, start, depth = [], 0, 0
     for end, piece in enumerate(text.translate(_BRACKETS).split(", "), 1):

@@ -86,8 +86,7 @@ class Lowerer:
             else:
                 place_calls_in_funclets(function)
                 text = write_function(function)
-        for block in function.blocks:
-            block.instructions = []  # breaks the cycles, so that no collector is needed
+        function.discard_body()
         for ref, symbol in function.requests.items():
             if ref in self.module.symbols or ref == function.symbol.ref:
                 continue
