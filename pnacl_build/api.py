@@ -71,11 +71,11 @@ def make_library(modules: Iterable[Code] | Mapping[str, Code]) -> bytes:
     return make_archive(_named(modules, "module"))
 
 
-def translate(program: Code, *, name: str = "<program>") -> bytes:
+def translate(program: Code, *, name: str = "<program>", jobs: int = 1) -> bytes:
     """A linked program as a WASI module."""
     from pnacl_build.link import translator
 
-    return translator.translate(_bytes(program), name, notify=_tell)
+    return translator.translate(_bytes(program), name, notify=_tell, jobs=jobs)
 
 
 def _tell(message: str) -> None:

@@ -6,6 +6,7 @@ from wasm_programs import WASM32, Source, execute, translated, zig
 import pnacl_build
 from pnacl_build.link.linker import link
 
+pytestmark = pytest.mark.usefixtures("object_size")
 both_limits = pytest.mark.parametrize("int_bits", [32, 64])
 both_levels = pytest.mark.parametrize("level", ["-O0", "-O2"])
 

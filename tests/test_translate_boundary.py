@@ -4,10 +4,12 @@ import pytest
 import wasmtime
 from wasm_programs import TRAP, WASM32, Source, execute, instantiate, translated
 
+import pnacl_build
 from pnacl_build.abi.notes import HEADER, Notes
 from pnacl_build.errors import PNaClError
 from pnacl_build.link.translator import translate
 
+pytestmark = pytest.mark.usefixtures("object_size")
 I64 = wasmtime.ValType.i64()
 
 
@@ -211,6 +213,19 @@ def test_only_the_first_link_announces_libc_and_a_stale_record_is_renewed(tmp_pa
 def test_the_result_does_not_depend_on_the_name_or_the_folder():
     program = handwritten(EMPTY, f="void ()").encode()
     assert translate(program, "a.ll", notify=print) == translate(program, "b.ll", notify=print)
+
+
+def test_the_result_does_not_depend_on_the_jobs():
+    chain = "".join(
+        f"define internal i32 @f{n}() {{\n  %r = call i32 @f{n + 1}()\n  ret i32 %r\n}}\n"
+        for n in range(9)
+    )
+    ends = "define i32 @f() {\n  %r = call i32 @f0()\n  ret i32 %r\n}\n"
+    ends += "define internal i32 @f9() {\n  ret i32 7\n}\n"
+    program = handwritten(chain + ends, f="i32 ()")
+    one, three = (pnacl_build.translate(program, jobs=jobs) for jobs in (1, 3))
+    assert one == three
+    assert exported(one, "f")() == 7
 
 
 def test_a_bfloat_at_the_boundary_is_refused():

@@ -64,6 +64,18 @@ def test_threads_get_their_own_results():
         assert [*pool.map(lambda n: workers.call(abs, -n), range(60))] == [*range(60)]
 
 
+@pytest.mark.parametrize("jobs", [1, 2, 9])
+def test_many_calls_keep_their_order(jobs):
+    assert workers.each(pow, [(2, n) for n in range(5)], jobs) == [1, 2, 4, 8, 16]
+
+
+def test_preparing_for_many_inputs_starts_one_worker():
+    workers.stop_all()
+    for _ in range(5):
+        workers.start_for(1000, 1)
+    assert len(workers._idle) == 1
+
+
 def test_a_worker_can_have_workers():
     assert workers.call(workers.call, os.getppid) not in (os.getpid(), os.getppid())
 

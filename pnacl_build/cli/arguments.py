@@ -120,7 +120,7 @@ def _parser(name: str) -> ArgumentParser:
         add("-o", "--output", default="-", metavar="OUT", help="default: -, standard output")
     elif name in ("library", "translate"):
         add("-o", "--output", required=True, metavar="OUT", help="- is standard output")
-    if name in ("simplify", "link"):
+    if name in ("simplify", "link", "translate", "run"):
         add("-j", "--jobs", type=count, default=_cores(), metavar="N", help="default: all cores")
     match name:
         case "simplify":

@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pnacl_build import api, library_names
 from pnacl_build.errors import PNaClError
 from pnacl_build.files import read_input, write_atomically
+from pnacl_build.pipeline import workers
 from pnacl_build.pipeline.options import Options, link_settings
 from pnacl_build.pipeline.worker_loop import tune_collector
 
@@ -35,8 +36,6 @@ def execute(arguments: Namespace) -> int:
 
 
 def _simplify(arguments: Namespace) -> str:
-    from pnacl_build.pipeline import workers
-
     name, data = _read(arguments.input)
     workers.start_for(len(data), arguments.jobs)
 
@@ -92,8 +91,12 @@ def _library(arguments: Namespace) -> bytes:
 
 
 def _translate(arguments: Namespace) -> bytes:
-    name, data = _read(arguments.input)
-    return api.translate(data, name=name)
+    return _translated(*_read(arguments.input), arguments.jobs)
+
+
+def _translated(name: str, data: bytes, jobs: int) -> bytes:
+    workers.start_for(len(data), jobs)
+    return api.translate(data, name=name, jobs=jobs)
 
 
 def _run(arguments: Namespace) -> int:
@@ -102,7 +105,7 @@ def _run(arguments: Namespace) -> int:
     from pnacl_build.link.runner import run
 
     name, data = _read(arguments.input)
-    wasm = data if data.startswith(_WASM_MAGIC) else api.translate(data, name=name)
+    wasm = data if data.startswith(_WASM_MAGIC) else _translated(name, data, arguments.jobs)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's handler would wait for the program
     with _about(name):
         return run(wasm, [name, *arguments.arguments], arguments.dir)

@@ -4,15 +4,17 @@ from collections.abc import Callable
 
 from pnacl_build.errors import PNaClError
 from pnacl_build.link.boundary import Boundary
-from pnacl_build.link.codegen import emit_object
+from pnacl_build.link.objects import emit_objects
 from pnacl_build.link.symbols import StableFile, read_stable
 from pnacl_build.link.table import is_wasm32
 from pnacl_build.link.toolchain import FROM_LIBCXX, require
-from pnacl_build.link.wasi import link_object
+from pnacl_build.link.wasi import link_objects
 from pnacl_build.pipeline.llvm import verify
+from pnacl_build.pipeline.source import decoded
+from pnacl_build.pipeline.workers import isolated
 
 
-def translate(program: bytes, name: str, *, notify: Callable[[str], None]) -> bytes:
+def translate(program: bytes, name: str, *, notify: Callable[[str], None], jobs: int = 1) -> bytes:
     """`name` is the file's, for messages. `notify` is told before anything that takes long."""
     require("ziglang")
     require("wasmtime")
@@ -23,12 +25,12 @@ def translate(program: bytes, name: str, *, notify: Callable[[str], None]) -> by
         boundary = Boundary(stable)
         text = boundary.native_module()
         try:
-            code = emit_object(text, boundary.features)
+            objects = emit_objects(text, boundary.features, jobs)
         except PNaClError as error:
-            verify(program.decode("latin-1"))  # if the fault is the file's, this gives its line
+            isolated(verify, decoded(program))  # if the fault is the file's, this gives its line
             raise PNaClError(f"cannot translate: {error.message}") from None
-        return link_object(
-            code,
+        return link_objects(
+            objects,
             entry=boundary.entry,
             start_file=boundary.needs_start_file,
             cxx=any(map(FROM_LIBCXX.match, imports)),

@@ -1,4 +1,4 @@
-"""Links a wasm32 object with the toolchain's C library into a valid WASI module.
+"""Links wasm32 objects with the toolchain's C library into a valid WASI module.
 
 `zig cc` would hide the linker's warnings, and one of them, a signature mismatch, means a module
 that traps. So it is only asked to build the libraries, and the linker is called directly.
@@ -28,13 +28,14 @@ _LINK = (
     "--stack-first",  # an overflow then traps, and overwrites no data
     f"-zstack-size={STACK_BYTES}",
 )
+_OWN = "program-"
 _MISMATCH = re.compile(
     r"signature mismatch: (.*)\n>>> defined as (.*?) in (.*)\n>>> defined as (.*?) in "
 )
 
 
-def link_object(
-    code: bytes,
+def link_objects(
+    objects: Sequence[bytes],
     *,
     entry: str,
     start_file: bool,
@@ -46,10 +47,12 @@ def link_object(
     require("wasmtime")
     start, *archives = _libraries(cxx, notify)
     with tempfile.TemporaryDirectory(prefix="pnacl-") as work:
-        Path(work, "program.o").write_bytes(code)
+        own = [f"{_OWN}{index}.o" for index in range(len(objects))]
+        for name, code in zip(own, objects, strict=True):
+            Path(work, name).write_bytes(code)
         options = [f"--entry={entry}", *(f"--export={name}" for name in exported_data)]
         # The program comes first, so that its definitions win over the libraries'.
-        inputs = ["program.o", *([start] if start_file else []), *archives]
+        inputs = [*own, *([start] if start_file else []), *archives]
         done = run_zig([*_LINK, *options, "-o", "program.wasm", *inputs], work)
         if done.returncode:
             raise PNaClError(_explain(done.stderr.decode(errors="replace")))
@@ -84,7 +87,7 @@ def _explain(log: str) -> str:
             "link the module that does"
         )
     for name, first, place, second in _MISMATCH.findall(log):
-        ours, theirs = (first, second) if place == "program.o" else (second, first)
+        ours, theirs = (first, second) if place.startswith(_OWN) else (second, first)
         problems.append(
             f"signature mismatch: the program has {name} as {ours}, and the WASI libraries as "
             f"{theirs}; declare it by including its header"

@@ -11,6 +11,7 @@ from pnacl_build.ir.requests import NameTaken
 from pnacl_build.ir.symbols import FunctionSymbol
 from pnacl_build.pipeline import llvm, workers
 from pnacl_build.pipeline.lowering import Lowered, Lowerer
+from pnacl_build.pipeline.outline import partition
 from pnacl_build.pipeline.records import Pipeline
 from pnacl_build.pipeline.report import Report
 from pnacl_build.pipeline.verification import check_functions
@@ -40,16 +41,8 @@ def undisturbed() -> Iterator[None]:
                 gc.enable()
 
 
-def partition(sizes: Mapping[str, int], jobs: int) -> list[list[str]]:
-    """Runs of about the same size, in order."""
-    total = sum(sizes.values())
-    count = max(1, min(jobs, total // SMALLEST_BATCH))
-    batches: list[list[str]] = [[] for _ in range(count)]
-    before = 0
-    for ref, size in sizes.items():
-        batches[(before + size // 2) * count // (total + 1)].append(ref)
-        before += size
-    return batches
+def plan(sizes: Mapping[str, int], jobs: int) -> list[list[str]]:
+    return partition(sizes, max(1, min(jobs, sum(sizes.values()) // SMALLEST_BATCH)))
 
 
 def read_part(text: str, pipeline: Pipeline, report: Report, symbol_count: int) -> Lowerer:

@@ -116,7 +116,7 @@ class ModuleJob:
         if run.stats:
             self.report.read = sum(map(count_instructions, outline.functions.values()))
         sizes = {ref: len(text) for ref, text in outline.functions.items() if ref not in reused}
-        own, *others = batches.partition(sizes, run.jobs if run.resolve else 1)
+        own, *others = batches.plan(sizes, run.jobs if run.resolve else 1)
         with ExitStack() as cleanup:
             jobs = []
             for refs in others:

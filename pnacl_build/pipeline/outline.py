@@ -1,7 +1,7 @@
 """A module's text cut into its functions and the rest, so that they can be handled apart."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Mapping
 
 from pnacl_build.ir.reader import top_level
 from pnacl_build.ir.text import GLOBAL
@@ -50,3 +50,13 @@ class Outline:
             if "blockaddress" in line or re.search(r"@\d", line):
                 return False
         return True
+
+
+def partition(sizes: Mapping[str, int], count: int) -> list[list[str]]:
+    """`count` runs of about the same size, in order."""
+    total, before = sum(sizes.values()), 0
+    runs: list[list[str]] = [[] for _ in range(count)]
+    for ref, size in sizes.items():
+        runs[(before + size // 2) * count // (total + 1)].append(ref)
+        before += size
+    return runs

@@ -7,8 +7,8 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from io import BufferedIOBase
 from typing import Generic, TypeVar, cast
 
@@ -110,18 +110,18 @@ class Job(Generic[Result]):
                 _busy.discard(worker)
 
 
-def start(count: int) -> None:
-    """Has at least `count` idle workers loading the engine, and does not wait for them."""
+def start(count: int, preload: str = _ENGINE) -> None:
+    """Has at least `count` idle workers, and does not wait for them to load."""
     with _lock:
-        _idle.extend(_Worker(_ENGINE) for _ in range(count - len(_idle)))
+        _idle.extend(_Worker(preload) for _ in range(count - len(_idle)))
 
 
 def start_for(size: int, jobs: int) -> None:
     """Starts the workers that an input of `size` bytes will need, while the caller loads too."""
-    start(min(jobs, size // _BYTES_WORTH_A_WORKER) - 1)
+    helpers = max(0, min(jobs, size // _BYTES_WORTH_A_WORKER) - 1)
+    start(helpers)
     if not serving.is_set():
-        with _lock:
-            _idle.append(_Worker(_LLVM))  # for `isolated`
+        start(helpers + 1, _LLVM)  # for `isolated`
 
 
 def submit(function: Callable[..., Result], *arguments: object) -> Job[Result]:
@@ -137,6 +137,22 @@ def call(function: Callable[..., Result], *arguments: object) -> Result:
 def isolated(function: Callable[..., Result], *arguments: object) -> Result:
     """Calls it in a worker, unless this is one. LLVM ends its process on some invalid IR."""
     return function(*arguments) if serving.is_set() else call(function, *arguments)
+
+
+def each(
+    function: Callable[..., Result], calls: Sequence[Sequence[object]], jobs: int
+) -> list[Result]:
+    """The result of each call, in order. They are isolated, and `jobs` of them run at once."""
+    if min(jobs, len(calls)) < 2:
+        return [isolated(function, *arguments) for arguments in calls]
+    started: list[Job[Result]] = []
+    with ExitStack() as cleanup:
+        for arguments in calls:
+            if len(started) >= jobs:
+                started[-jobs].result()
+            started.append(submit(function, *arguments))
+            cleanup.callback(started[-1].cancel)
+        return [job.result() for job in started]
 
 
 @atexit.register

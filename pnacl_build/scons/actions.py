@@ -171,4 +171,4 @@ class Translate(Step):
         return f"{toolchain_signature()} {engine_signature()}"
 
     def build(self, target: Any, sources: list[Any], env: Any, cores: int) -> None:
-        _in_worker(jobs.translate, target, str(sources[0]))
+        _in_worker(jobs.translate, target, str(sources[0]), cores)

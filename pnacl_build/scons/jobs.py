@@ -53,10 +53,10 @@ def library(target: str, modules: list[str]) -> None:
     write_atomically(target, make_archive(_named(modules)))
 
 
-def translate(target: str, source: str) -> None:
+def translate(target: str, source: str, jobs: int) -> None:
     from pnacl_build import api
 
-    write_atomically(target, api.translate(read_input(source), name=source))
+    write_atomically(target, api.translate(read_input(source), name=source, jobs=jobs))
 
 
 def _named(paths: list[str]) -> list[tuple[str, bytes]]:

@@ -16,7 +16,7 @@ from pnacl_build.link.codegen import emit_object
 from pnacl_build.link.linker import link
 from pnacl_build.link.lowering import lower
 from pnacl_build.link.symbols import read_stable
-from pnacl_build.link.wasi import link_object
+from pnacl_build.link.wasi import link_objects
 from pnacl_build.pipeline import llvm
 
 ADDRESS = "test.address"  # of the symbol with this number
@@ -73,8 +73,8 @@ def build(
         with binding.parse_assembly(text, context) as module:
             module.link_in(binding.parse_assembly(harness + _INITIALIZE, context))
             native = str(module)
-    return link_object(
-        emit_object(native, features),
+    return link_objects(
+        [emit_object(native, features)],
         entry="_initialize",
         start_file=False,
         cxx=False,
