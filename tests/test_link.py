@@ -101,6 +101,41 @@ def test_an_alias_keeps_its_own_definition_when_the_target_is_replaced():
     assert status(ir(CALLS_F), provider, ir(returning(2, name="g"))) == 1
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize("linkage", ["extern", "static"])
+def test_an_alias_reaches_a_replaced_default_from_its_own_module(level, linkage):
+    user = f"""
+        __attribute__((weak)) long long hook(long long n) {{ return n + 1; }}
+        __attribute__((weak)) int level = 10;
+        {linkage} long long own_hook(long long) __attribute__((alias("hook")));
+        {linkage} int own_level __attribute__((alias("level")));
+        int *volatile in_data = &own_level;
+        long long (*volatile in_table)(long long) = own_hook;
+        int main(void) {{
+            return hook(0) + own_hook(0) + in_table(2) + level + own_level + *in_data;
+        }}"""
+    modules = [c(user, flags=(level,)), c("long long hook(long long n) { return 50; } int level;")]
+    if linkage == "static":
+        modules.append(c("int own_level = 99, own_hook = 99;"))
+    assert (status(modules[0]), status(*modules)) == (35, 74)
+
+
+def test_a_name_marked_as_literal_is_the_same_symbol():
+    user = ir(r"""
+        declare i32 @"\01rand"()
+        declare i32 @"\01own"()
+        define i32 @own() { ret i32 30 }
+        define i32 @main() {
+          %theirs = call i32 @"\01rand"()
+          %ours = call i32 @"\01own"()
+          %r = add i32 %theirs, %ours
+          ret i32 %r
+        }""")
+    assert status(user, ir(returning(4, name="rand"))) == 34
+    with pytest.raises(PNaClError, match="@f is defined twice"):
+        ir(returning(1) + returning(2, name=r'"\01f"'))
+
+
 def test_an_alias_of_an_inline_function_does_not_follow_a_replacement_that_is_no_copy():
     aliased = returning(1, "weak_odr", "g") + "@f = alias i32 (), ptr @g"
     assert status(ir(CALLS_F), ir(aliased), ir(returning(2, name="g"))) == 1
@@ -179,6 +214,29 @@ def test_a_result_pointer_that_the_compiler_wrote_meets_a_lowered_one():
     )
     callee = ir("define i128 @f(i32 %n) {\n  %r = zext i32 %n to i128\n  ret i128 %r\n}")
     assert status(caller, callee) == 6
+
+
+@pytest.mark.parametrize("int_bits", [32, 64])
+def test_an_aggregate_result_meets_a_result_pointer(int_bits):
+    written_in_c = """
+        struct small { short a, b; } small(int);
+        struct mixed { int a; long long b; } mixed(int n) { return (struct mixed){n, 40}; }
+        int second_of_mixed(void);
+        int main(void) { struct small s = small(1); return s.a + 10 * s.b + second_of_mixed(); }"""
+    written_in_ir = """
+        declare { i32, i64 } @mixed(i32)
+        define { i16, i16 } @small(i32 %n) {
+          %a = trunc i32 %n to i16
+          %r = insertvalue { i16, i16 } { i16 0, i16 2 }, i16 %a, 0
+          ret { i16, i16 } %r
+        }
+        define i32 @second_of_mixed() {
+          %m = call { i32, i64 } @mixed(i32 3)
+          %b = extractvalue { i32, i64 } %m, 1
+          %r = trunc i64 %b to i32
+          ret i32 %r
+        }"""
+    assert status(c(written_in_c, "a.c", int_bits), ir(written_in_ir, "b.ll", int_bits)) == 61
 
 
 def test_an_import_declared_in_two_ways_is_called_in_each():

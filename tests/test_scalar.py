@@ -66,6 +66,35 @@ def test_what_is_not_lowered_is_kept(compiled, machine):
     assert len(set(re.findall(located, before)) - set(re.findall(located, after))) == 0
 
 
+@pytest.mark.parametrize("options", [*CHOICES, {"passes": ["intrinsics"]}], ids=str)
+def test_scalable_vectors_are_kept(options):
+    text = """target triple = "aarch64-linux-gnu"
+    %pair = type { <vscale x 2 x i64>, <vscale x 2 x i64> }
+    define i64 @f(ptr %p, ptr %q) {
+      %pair = load %pair, ptr %p
+      store %pair %pair, ptr %q
+      %v = extractvalue %pair %pair, 1
+      %both = call { <vscale x 2 x i64>, <vscale x 2 x i1> } @llvm.umul.with.overflow(
+          <vscale x 2 x i64> %v, <vscale x 2 x i64> %v)
+      %square = extractvalue { <vscale x 2 x i64>, <vscale x 2 x i1> } %both, 0
+      %sum = call i64 @llvm.vector.reduce.add(<vscale x 2 x i64> %square)
+      ret i64 %sum
+    }"""
+    written = simplify(text, **options)
+    for kept in ("store %pair %pair", "@llvm.umul.with.overflow", "@llvm.vector.reduce.add"):
+        assert kept in written
+
+
+def test_a_stack_slot_is_in_the_targets_address_space():
+    text = """target triple = "amdgcn-amd-amdhsa"
+    target datalayout = "e-p:64:64-p5:32:32-i64:64-A5"
+    define i64 @f(double %x) {
+      %bits = bitcast double %x to i64
+      ret i64 %bits
+    }"""
+    assert "align 8, addrspace(5)" in simplify(text, profile="scalar")
+
+
 @on_linux
 @pytest.mark.parametrize("options", CHOICES, ids=str)
 def test_lowered_and_unlowered_objects_work_together(tmp_path, compiled, options):

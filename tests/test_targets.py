@@ -68,6 +68,28 @@ def test_an_unknown_variadic_convention_is_refused(tmp_path):
         Source(tmp_path, text, "--target=mipsel-linux-gnueabi").module()
 
 
+@pytest.mark.parametrize(
+    ("target", "statements", "expected"),
+    [
+        ("x86", 'register int x asm("esi") = 42; asm("" : "+r"(x)); return x;', 42),
+        ("arm", 'register int x asm("r4") = 42; asm("" : "+r"(x)); return x;', 42),
+        ("x86", 'int x, y; asm("" : "=a"(x), "=c"(y) : "c"(5), "a"(40)); return x - y;', 35),
+        ("x86", 'long long x; asm("" : "=A"(x) : "A"(7LL << 32)); return x >> 32;', 7),
+        ("x86", 'static char s[] = {1, 2}; asm("" : "=rm"(*s) : "0"(9)); return *s * s[1];', 18),
+    ],
+)
+def test_empty_assembly_passes_values_on(tmp_path, target, statements, expected):
+    text = f"int main(void) {{ {statements} }}"
+    program = Source(tmp_path, text, f"--target={target}-freestanding", "-O1").program()
+    assert execute(as_webassembly(program), tmp_path).status == expected
+
+
+def test_assembly_that_reads_a_register_is_refused(tmp_path):
+    text = 'int f(void) { register int top asm("esp"); asm("" : "=r"(top)); return top; }'
+    with pytest.raises(PNaClError, match=r"reads the register \{esp\}"):
+        Source(tmp_path, text, "--target=x86-freestanding", "-O1").module()
+
+
 def test_64_bit_pointers_get_both_ways_out():
     text = 'target triple = "x86_64-linux-gnu"\n@p = global ptr null'
     with pytest.raises(

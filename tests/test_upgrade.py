@@ -165,6 +165,29 @@ def test_bitcode_keeps_its_own_layout():
     assert "@s = global [24 x i8]" in simplify(OLD_MODULE)
 
 
+def test_ordinary_ir_gets_no_offset_that_llvm_would_now_dispute():
+    field = """define ptr @f(ptr %p) {{
+      %at = getelementptr {}, ptr %p, i32 0, i32 1
+      ret ptr %at
+    }}"""
+    padded = simplify(OLD_MODULE + field.format("{ [16 x i8], i128 }"), profile="scalar")
+    assert "ptr %p, i32 16" in padded
+    assert "add i32 %p, 8" in simplify(OLD_MODULE + field.format("{ i8, i128 }"))
+    with pytest.raises(PNaClError, match="before LLVM aligned i128"):
+        simplify(OLD_MODULE + field.format("{ i8, i128 }"), profile="scalar")
+
+
+def test_a_variadic_i128_whose_place_is_in_doubt_is_refused():
+    call = """declare void @g(...)
+    define void @f() {{
+      call void (...) @g({}i128 1)
+      ret void
+    }}"""
+    assert "alloca i8, i32 16" in simplify(OLD_MODULE + call.format(""))
+    with pytest.raises(PNaClError, match=r"__int128.*_BitInt"):
+        simplify(OLD_MODULE + call.format("i32 0, "))
+
+
 def test_wrapped_bitcode_keeps_its_own_layout():
     data = as_bitcode(
         'target datalayout = "e-m:o-i64:64-n8:16:32:64"\ntarget triple = "x86_64-apple-macosx"'

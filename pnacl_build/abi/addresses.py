@@ -20,15 +20,15 @@ def block_number(module: Module, address: BlockAddress) -> int:
     return module.address_taken[address.function].index(address.block) + 1
 
 
-def evaluate(module: Module, value: Value, through_weak_aliases: bool = False) -> Address:
-    """A scalar constant. An alias that the linker may replace stays a symbol, unless asked."""
+def evaluate(module: Module, value: Value, through_aliases: bool = False) -> Address:
+    """A scalar constant. An alias that only the linker can resolve stays a symbol, unless asked."""
 
     def of(operand: Value) -> Address:
-        return evaluate(module, operand, through_weak_aliases)
+        return evaluate(module, operand, through_aliases)
 
     if value.number is not None:
         return Address(None, to_signed(value.number, value.type.bits))
-    if isinstance(value, Alias) and (through_weak_aliases or not value.is_replaceable):
+    if isinstance(value, Alias) and (through_aliases or not needs_linker(module, value)):
         return of(value.target)
     if isinstance(value, Symbol):
         return Address(value, 0)
@@ -62,7 +62,15 @@ def evaluate(module: Module, value: Value, through_weak_aliases: bool = False) -
     )
 
 
+def needs_linker(module: Module, alias: Alias) -> bool:
+    """Whether a link may part it from its target's name, by replacing either."""
+    if alias.is_replaceable:
+        return True
+    target = evaluate(module, alias, through_aliases=True).symbol
+    return target is not None and target.is_replaceable and not target.linkage.endswith("_odr")
+
+
 def function_behind(module: Module, symbol: Symbol) -> FunctionSymbol | None:
     """The function that a symbol is, or is another name for."""
-    target, addend = evaluate(module, symbol, through_weak_aliases=True)
+    target, addend = evaluate(module, symbol, through_aliases=True)
     return target if isinstance(target, FunctionSymbol) and not addend else None

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from pnacl_build.abi import form, notes
-from pnacl_build.abi.addresses import evaluate, function_behind
+from pnacl_build.abi.addresses import evaluate, function_behind, needs_linker
 from pnacl_build.abi.convention import has_hidden_result
 from pnacl_build.abi.function_writer import FunctionWriter
 from pnacl_build.abi.symbol_writer import SymbolWriter, linkage
@@ -90,7 +90,7 @@ class ModuleWriter:
                 elif isinstance(symbol, FunctionSymbol):
                     functions.append(self.bodies[symbol.ref])
                     self._describe(symbol)
-                elif isinstance(symbol, Alias) and not symbol.is_local:
+                elif isinstance(symbol, Alias) and self._outlives_lowering(symbol):
                     if forwarder := self._alias(symbol):
                         functions.append(forwarder)
                     else:
@@ -132,15 +132,19 @@ class ModuleWriter:
         if symbol.is_imported and ("import-module" in names or "import-name" in names):
             field = names.get("import-name", symbol.name)
             found.wasm_imports[ref] = (names.get("import-module", "env"), field)
-        if not symbol.is_local or ref in found.wasm_exports:
+        if not symbol.is_local or isinstance(symbol, Alias) or ref in found.wasm_exports:
             found.native.setdefault(ref, function.signature.essential.text)
+
+    def _outlives_lowering(self, alias: Alias) -> bool:
+        return not alias.is_local or needs_linker(self.module, alias)
 
     def _alias(self, alias: Alias) -> str | None:
         """Note it. If it names a function, give one that forwards to that."""
-        target, offset = evaluate(self.module, alias, through_weak_aliases=True)
+        target, offset = evaluate(self.module, alias, through_aliases=True)
         if target is None:
             raise PNaClError("an alias of a fixed address has no stable form")
-        self.notes.aliases[alias.ref] = notes.Alias(alias.linkage, target.ref, offset)
+        linked = "internal" if alias.is_local else alias.linkage
+        self.notes.aliases[alias.ref] = notes.Alias(linked, target.ref, offset)
         signature = self.symbols.signature(alias)
         if signature is None:
             return None

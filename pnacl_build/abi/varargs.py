@@ -80,6 +80,11 @@ def _slot(b: Builder, type: Type, byval: tuple[int, int] | None) -> _Slot:
     return _Slot(4, 4, True) if align is None else _Slot(round_up(size, 4), max(align, 4), False)
 
 
+def _is_in_doubt(b: Builder, type: Type) -> bool:
+    is_wasm = b.function.module.triple.startswith("wasm32")
+    return is_wasm and type.kind == "int" and b.layout.alignment(type) < 16
+
+
 def private_copy(b: Builder, source: Value, size: int, align: int) -> Value:
     copy = b.stack_slot(size, align)
     b.fill("llvm.memcpy", copy, source, size)
@@ -90,8 +95,14 @@ def buffer(b: Builder, arguments: Sequence[tuple[Parameter, Value]]) -> Value:
     placed, end = [], 0
     for described, value in arguments:
         slot = _slot(b, value.type, described.byval)
-        placed.append((described, value, slot, round_up(end, slot.align)))
-        end = placed[-1][-1] + slot.size
+        offset = round_up(end, slot.align)
+        if offset - end >= 8 and _is_in_doubt(b, value.type):
+            raise b.refuse(
+                f"this compiler's va_arg looks for an {value.type} in one place if it is an "
+                "__int128 and in another if it is a _BitInt; use clang 22, or pass its address"
+            )
+        placed.append((described, value, slot, offset))
+        end = offset + slot.size
     start = b.stack_slot(end, max(BUFFER_ALIGNMENT, *(slot.align for _, _, slot, _ in placed)))
     for described, value, slot, offset in placed:
         address = b.offset(start, offset)

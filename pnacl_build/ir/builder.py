@@ -13,7 +13,7 @@ from pnacl_build.ir.requests import request
 from pnacl_build.ir.signature import Parameter, Signature
 from pnacl_build.ir.symbols import FunctionSymbol, Helper, Symbol, Variable
 from pnacl_build.ir.text import global_ref
-from pnacl_build.ir.types import I1, I8, I32, PTR, VOID, Type, integer
+from pnacl_build.ir.types import I1, I8, I32, PTR, VOID, Type, integer, primitive
 from pnacl_build.ir.values import Access, Allocation, Block, Call, Instruction, Temporary, Value
 from pnacl_build.limits import MAX_BUILT_INSTRUCTIONS
 
@@ -187,7 +187,9 @@ class Builder:
 
     def stack_slot(self, size: int, align: int) -> Value:
         """Bytes in the frame. They are allocated once, so a loop does not grow the stack."""
-        self.emit("alloca", PTR, [constant(I32, size)], Allocation(I8, align))
+        space = 0 if self.goal.stable else self.layout.stack_space
+        type = primitive(f"ptr addrspace({space})") if space else PTR
+        self.emit("alloca", type, [constant(I32, size)], Allocation(I8, align))
         self.slots.append(self.out.pop())
         self.slots[-1].metadata = ""
         return self.slots[-1]

@@ -1,5 +1,6 @@
 """Sizes, alignments and offsets, from a module's data layout string."""
 
+import re
 from collections.abc import Iterable
 
 from pnacl_build.errors import PNaClError
@@ -7,6 +8,8 @@ from pnacl_build.ir.types import Type, integer
 
 # What LLVM assumes where a layout is silent.
 _DEFAULTS = "p:64:64-i8:8-i16:16-i32:32-i64:32:64-f16:16-f32:32-f64:64-f128:128-v64:64-v128:128"
+
+_NOW_ALIGN_I128 = re.compile(r"x86|i[3-6]86(?!.*elfiamcu)|wasm|powerpc64|mips64|sparc")
 
 
 def round_up(size: int, alignment: int) -> int:
@@ -29,6 +32,7 @@ class Layout:
         self._pointers: dict[int, tuple[int, int, int]] = {}  # bits, alignment, index bits
         self._scalars: dict[str, dict[int, tuple[int, int]]] = {"i": {}, "f": {}, "v": {}}
         self._aggregate_alignment = 1
+        self.stack_space = 0  # the address space of allocas
         self._measured: dict[Type, tuple[int, int, tuple[int, ...]]] = {}
         self._preferred: dict[Type, int] = {}
         for item in f"{_DEFAULTS}-{text}".split("-"):
@@ -45,6 +49,8 @@ class Layout:
             self._pointers[int(number.lstrip("eu") or 0)] = (bits, alignment // 8, index_bits)
         elif letter in self._scalars:
             self._scalars[letter][int(number)] = (int(words[0]) // 8, int(words[-1]) // 8)
+        elif letter == "A":
+            self.stack_space = int(number)
         elif letter == "a":
             self._aggregate_alignment = int(words[0]) // 8 or 1
 
@@ -124,3 +130,35 @@ class Layout:
             raise PNaClError(f"the type {type} has no fixed size, so it cannot be lowered")
         measured = self._measured[type] = (round_up(size, alignment), alignment, tuple(offsets))
         return measured
+
+
+class _Superseded(Layout):
+    """Refuses to answer where the layout that LLVM now gives the target answers otherwise."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self._then, self._now = Layout(text), Layout(f"{text}-i128:128")
+
+    def size(self, type: Type) -> int:
+        return _agreed(self._then.size(type), self._now.size(type), type)
+
+    def offset(self, type: Type, index: int) -> int:
+        return _agreed(self._then.offset(type, index), self._now.offset(type, index), type)
+
+    def alignment(self, type: Type) -> int:
+        return self._then.alignment(type)
+
+
+def _agreed(then: int, now: int, type: Type) -> int:
+    if then != now:
+        raise PNaClError(
+            f"this IR is from before LLVM aligned i128 to 16 bytes, and the output is for an LLVM "
+            f"that lays out {type.text[:60]} differently; use a newer compiler"
+        )
+    return then
+
+
+def for_ordinary_ir(layout: Layout, triple: str) -> Layout:
+    """Ordinary IR keeps its types, so offsets that become numbers must be those that LLVM uses."""
+    is_old = "i128:" not in layout.text and _NOW_ALIGN_I128.match(triple)
+    return _Superseded(layout.text) if is_old else layout

@@ -12,6 +12,7 @@ from pnacl_build.ir.text import name_of
 from pnacl_build.ir.types import Type
 from pnacl_build.ir.values import Value
 
+IMPORT_LINE = re.compile(r"declare |@\S+ = extern")
 _GLOBAL = re.compile(r"(@\S+) = ((?:\S+ )*?(global|constant|alias|ifunc) )(.*)")
 _FUNCTION = re.compile(r"\w+ ((?:!\S+ )*)([^@]*) (@[^(]+)\(")
 _PROPERTIES = re.compile(

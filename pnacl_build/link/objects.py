@@ -6,7 +6,7 @@ The cuts depend on the text alone, so the result is the same with any number of 
 import re
 from collections.abc import Iterable
 
-from pnacl_build.ir.reader import top_level
+from pnacl_build.ir.reader import IMPORT_LINE, top_level
 from pnacl_build.ir.text import GLOBAL
 from pnacl_build.link.codegen import HEADER, emit_object
 from pnacl_build.pipeline import workers
@@ -15,7 +15,6 @@ from pnacl_build.pipeline.outline import partition
 OBJECT_TEXT_BYTES = 1_000_000
 
 _INTERNAL = re.compile(r"^(define |@\S+ = )internal ")
-_IMPORT = re.compile(r"declare |@\S+ = extern")
 
 
 def emit_objects(text: str, features: Iterable[str], jobs: int) -> list[bytes]:
@@ -33,7 +32,7 @@ def _parts(text: str) -> list[str]:
             continue
         if found[0] in declarations:
             return [text]  # for LLVM to refuse
-        if _IMPORT.match(line):
+        if IMPORT_LINE.match(line):
             declarations[found[0]] = f"{line}\n"
         else:
             # An internal symbol has a suffix already, which keeps it apart from the libraries'.

@@ -106,6 +106,8 @@ class SymbolTable:
     def resolve(self, module: StableFile, ref: str) -> Binding:
         """What `ref` means where `module` uses it."""
         alias = module.notes.aliases.get(ref)
+        if alias and alias.linkage == "internal":
+            return _definition(module, ref)
         if alias and alias.linkage != "call" and ref in self.definitions:
             return self.lookup(ref)
         ref = alias.target if alias else ref
@@ -164,7 +166,7 @@ def _needs(module: StableFile) -> Iterator[str]:
     for ref, symbol in module.symbols.items():
         if ref in used and not symbol.defined:
             alias = module.notes.aliases.get(ref)
-            meant = alias.target if alias and alias.linkage == "call" else ref
+            meant = alias.target if alias and alias.linkage in ("call", "internal") else ref
             if module.symbols.get(meant, symbol).linkage != "extern_weak":
                 yield meant
 

@@ -102,9 +102,9 @@ def _agree(expected: str, actual: str) -> bool:
     one, other = _shape(expected), _shape(actual)
     if one[0] == "void" != other[0]:
         one, other = other, one
-    # A compiler may itself pass the hidden pointer through which lowering returns a result.
+    # A compiler may itself pass the hidden pointer. An aggregate's parts would be misplaced.
     spelled_out = ["void", "(", "i32", *one[one.index("(") + 1 :]]
-    return other == one or (other[0] == "void" != one[0] and other == spelled_out)
+    return other == one or (one[0] == "i128" and other == spelled_out)
 
 
 def _shape(native: str) -> list[str]:

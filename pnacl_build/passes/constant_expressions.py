@@ -4,7 +4,7 @@ store i32 0, ptr getelementptr (i8, ptr @g, i32 4)   ->  %p = getelementptr i8, 
                                                          store i32 0, ptr %p
 """
 
-from pnacl_build.abi.addresses import block_number
+from pnacl_build.abi.addresses import block_number, needs_linker
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import Aggregate, BlockAddress, Expression, constant, undefined
 from pnacl_build.ir.function import COMPUTED_CONSTANT, Function
@@ -48,7 +48,7 @@ def run(function: Function) -> None:
 
 def _expanded(b: Builder, value: Value) -> Value:
     if isinstance(value, Alias):
-        return value if value.is_replaceable else _expanded(b, value.target)
+        return value if needs_linker(b.function.module, value) else _expanded(b, value.target)
     if isinstance(value, BlockAddress):
         return b.cast("inttoptr", constant(I32, block_number(b.function.module, value)), value.type)
     if isinstance(value, Aggregate) and value.computed:

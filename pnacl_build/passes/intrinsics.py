@@ -23,6 +23,7 @@ from pnacl_build.passes import (
     vector_intrinsics,
     wasm_intrinsics,
 )
+from pnacl_build.passes.legality import is_transparent
 from pnacl_build.passes.vector_intrinsics import unrolled
 
 _TARGETS = ("llvm.wasm.", "llvm.x86.", "llvm.arm.", "llvm.aarch64.", "llvm.riscv.")
@@ -48,7 +49,7 @@ _ADVICE = {
 def run(function: Function) -> None:
     present = [op for op in function.ops if op.startswith(("llvm.", '"llvm.'))]
     rules = {op: rule for op in present if (rule := _rule_for(op, function.module.goal.stable))}
-    rewrite(function, rules)
+    rewrite(function, rules, is_transparent)
 
 
 def run_plugins(function: Function) -> None:
@@ -57,7 +58,7 @@ def run_plugins(function: Function) -> None:
 
 
 def expand_integer_intrinsics(function: Function, where: Callable[[Instruction], bool]) -> bool:
-    return rewrite(function, _INTEGER_RULES, where)
+    return rewrite(function, _INTEGER_RULES, lambda call: where(call) and is_transparent(call))
 
 
 def _rule_for(op: str, stable: bool) -> Rule | None:

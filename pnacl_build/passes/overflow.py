@@ -10,10 +10,11 @@ from pnacl_build.ir.function import Function
 from pnacl_build.ir.rewrite import rewrite
 from pnacl_build.ir.types import integer
 from pnacl_build.ir.values import Instruction, Value
+from pnacl_build.passes.legality import is_transparent
 
 
 def run(function: Function) -> None:
-    rewrite(function, _RULES)
+    rewrite(function, _RULES, is_transparent)
 
 
 def checked(b: Builder, name: str, x: Value, y: Value) -> tuple[Value, Value]:

@@ -15,6 +15,7 @@ from pnacl_build.ir.parts import leaf_count, leaves
 from pnacl_build.ir.types import Type
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.bulk_copies import move_as_memory
+from pnacl_build.passes.legality import is_opaque
 from pnacl_build.passes.splitting import Outcome, Parts, Splitter
 
 
@@ -41,7 +42,7 @@ class Composites(Splitter):
 
 class Aggregates(Composites):
     def splits(self, type: Type) -> bool:
-        return type.is_aggregate
+        return type.is_aggregate and not is_opaque(type)
 
     def offsets(self, type: Type) -> Sequence[int]:
         return [self.b.layout.offset_of(type, leaf.path) for leaf in leaves(type)]

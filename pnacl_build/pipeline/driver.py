@@ -78,7 +78,7 @@ def _lower(source: str | bytes, pipeline: Pipeline, run: Run, notes: Notes) -> R
     if pipeline.passes:
         printed = renaming.name_addressed_blocks(printed)
     if pipeline.stable:
-        printed = renaming.name_numbered_symbols(printed)
+        printed = renaming.unmark_literal_names(renaming.name_numbered_symbols(printed))
     while True:
         job = ModuleJob(pipeline, run, notes)
         try:

@@ -13,6 +13,7 @@ from pnacl_build.ir.body_reader import read_function
 from pnacl_build.ir.builder import build_function
 from pnacl_build.ir.funclets import place_calls_in_funclets
 from pnacl_build.ir.function import Function
+from pnacl_build.ir.layout import for_ordinary_ir
 from pnacl_build.ir.module import Goal, Module
 from pnacl_build.ir.symbols import FunctionSymbol, Helper, OtherSignature, Symbol, Variable
 from pnacl_build.ir.writer import write_function, write_symbol
@@ -31,6 +32,8 @@ class Lowered(NamedTuple):
 
 class Lowerer:
     def __init__(self, module: Module, pipeline: Pipeline, report: Report) -> None:
+        if not pipeline.stable:
+            module.layout = for_ordinary_ir(module.layout, module.triple)
         self.module = module
         self.pipeline = pipeline
         self.report = report

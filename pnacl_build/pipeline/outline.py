@@ -37,7 +37,7 @@ class Outline:
     def is_regular(self) -> bool:
         """Whether text that LLVM has not printed is nonetheless laid out as if it had.
 
-        Numbered symbols would be renumbered, and block addresses need the bodies that they name.
+        Numbered and `\\01` symbols are renamed, and block addresses need the bodies that they name.
         """
         for line, ref, body in self._entries:
             if body:
@@ -47,7 +47,7 @@ class Outline:
                 line[:1] == "%" and line.count("{") != line.count("}")
             ):
                 return False
-            if "blockaddress" in line or re.search(r"@\d", line):
+            if "blockaddress" in line or re.search(r'@(?:\d|"\\01)', line):
                 return False
         return True
 

@@ -2,8 +2,12 @@
 
 import re
 
-from pnacl_build.ir.text import GLOBAL, NAME, suffixed
+from pnacl_build.errors import PNaClError
+from pnacl_build.ir.reader import IMPORT_LINE, target_string
+from pnacl_build.ir.text import GLOBAL, NAME, global_ref, name_of, suffixed
 
+_LITERAL_NAME = re.compile(r'@"\\01[^"]*"')
+_SYMBOL_LINE = re.compile(rf"^(?:de(?:fine|clare) [^@]*)?(@{NAME}).*", re.MULTILINE)
 _NUMBERED_ADDRESS = re.compile(rf"blockaddress\((@{NAME}), %(\d+)\)")
 
 
@@ -48,3 +52,26 @@ def name_addressed_blocks(text: str) -> str:
 
     text = re.sub(rf"(?s)\ndefine [^@]*(@{NAME}).*?\n\}}", rename, text)
     return _NUMBERED_ADDRESS.sub(rf"blockaddress(\1, %{prefix}\2)", text)
+
+
+def unmark_literal_names(text: str) -> str:
+    """`@"\\01rand"` asks for the assembler's name `rand`, which is what `@rand` has too."""
+    marked = set(_LITERAL_NAME.findall(text))
+    if not marked:
+        return text
+    prefix = "\1_" if re.search("m:[ox]", target_string(text, "datalayout")) else "\1"
+    names = {ref: name_of(ref).removeprefix(prefix) for ref in marked}
+    plain = {ref: global_ref(name) for ref, name in names.items() if name[:5] not in ("", "llvm.")}
+    text = GLOBAL.sub(lambda found: plain.get(found[0], found[0]), text)
+    merged = set(plain.values())
+    lines: dict[str, list[re.Match[str]]] = {}
+    for found in _SYMBOL_LINE.finditer(text):
+        if found[1] in merged:
+            lines.setdefault(found[1], []).append(found)
+    dropped = set()
+    for ref, both in lines.items():
+        both.sort(key=lambda found: (bool(IMPORT_LINE.match(found[0])), "extern_weak " in found[0]))
+        if both[1:] and not IMPORT_LINE.match(both[1][0]):
+            raise PNaClError(f"{ref} is defined twice, once with \\01 before its name")
+        dropped |= {found.start() for found in both[1:]}
+    return _SYMBOL_LINE.sub(lambda found: "" if found.start() in dropped else found[0], text)
