@@ -3,6 +3,7 @@
 Each name is imported on first use: SCons, the command and every worker all start here.
 """
 
+import time
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from pnacl_build.pipeline.records import FunctionPass, Intrinsic, ModulePass, Rule
     from pnacl_build.scons.tool import exists, generate
 
+_IMPORTED_AT = time.time()  # no plugin was imported before this
 _HOMES = {
     "api": ("check", "inspect", "link_modules", "make_library", "simplify", "translate"),
     "authoring": ("at_entry", "byte_array", "callee_name"),

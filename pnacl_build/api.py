@@ -83,6 +83,8 @@ def _tell(message: str) -> None:
 
 
 def _bytes(code: Code) -> bytes:
+    if not isinstance(code, Code | bytearray):
+        raise TypeError(f"give the code itself, as str or bytes, not a {type(code).__name__}")
     return code.encode(errors="surrogateescape") if isinstance(code, str) else code
 
 

@@ -32,6 +32,6 @@ def progress_line(name: str) -> Iterator[Callable[[int, int], None] | None]:
         shown = ""
 
     try:
-        yield show if sys.stderr.isatty() else None
+        yield show if sys.stderr and sys.stderr.isatty() else None
     finally:
         erase()

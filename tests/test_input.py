@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from projects import COMMAND, WASM32
 
-from pnacl_build import PNaClError, check, limits, link_modules, simplify
+from pnacl_build import PNaClError, check, inspect, limits, link_modules, simplify
 from pnacl_build.cli import main
 from pnacl_build.pipeline import llvm
 from pnacl_build.testing import Snippet
@@ -248,3 +248,30 @@ def test_output_depends_on_neither_hashing_nor_the_locale(profile):
             env=os.environ | settings,
         )
         assert done.stdout == simplify(source, profile=profile).encode(), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("; pnacl wasm-export", "; a remark\n; pnacl wasm-export"),
+        ("define i32", "define\ti32"),
+        ("\n  ", "\n\t"),
+        ("ret i32 7", "ret i32 7  ; caf\xe9"),
+    ],
+)
+def test_comments_and_tabs_in_a_stable_module_change_nothing(old, new):
+    clean = simplify(WASM32 + 'define i32 @f() "wasm-export-name"="answer" { ret i32 7 }')
+    edited = clean.replace(old, new)
+    assert edited != clean
+    assert simplify(edited) == clean
+    assert link_modules([edited]) == link_modules([clean])
+
+
+def test_inspect_reads_what_simplify_reads():
+    old = """@g = global i8 0
+    define i64 @f() {
+      ret i64 zext (i32 ptrtoint (ptr @g to i32) to i64)
+    }"""
+    assert "zext" in inspect(old)["instructions"]
+    with pytest.raises(PNaClError, match=r"^2: i5000 is wider"):
+        inspect("\n@g = global i5000 0")

@@ -167,3 +167,11 @@ def test_json_has_the_same_fields_and_loses_no_bit(module):
 def test_other_files_are_refused(tmp_path, text, message):
     with pytest.raises(PNaClError, match=message):
         loaded(tmp_path, text)
+
+
+@pytest.mark.parametrize("value", ["i32 1.5", "float 1.0e300", "double 0x12345678123456789"])
+def test_a_number_of_the_wrong_kind_is_refused(tmp_path, value):
+    function = f"define {value.split()[0]} @f() {{\nentry:\n  ret {value}\n}}\n"
+    (tmp_path / "a.ll").write_text(Notes("", 32).text() + HEADER + function)
+    with pytest.raises(PNaClError, match=r"a\.ll: "):
+        pnacl_build.load(tmp_path / "a.ll")

@@ -1,5 +1,6 @@
 """What a pipeline's fingerprint depends on, and what it does not."""
 
+import importlib
 import sys
 import textwrap
 
@@ -143,6 +144,29 @@ def test_a_worker_gets_the_same_pipeline_or_refuses(checkout, tmp_path):
     (tmp_path / "1" / "p.py").write_text(plugin(name="third"))
     with pytest.raises(PNaClError, match="changed while in use"):
         workers.call(pass_names, resolver)
+
+
+@pytest.mark.parametrize("used_before", [False, True])
+def test_a_module_that_was_edited_counts_only_once_it_is_reloaded(checkout, tmp_path, used_before):
+    checkout({"p.py": plugin(), "edited.py": plugin(name="old")})
+    module = importlib.import_module("edited")
+    before = used_before and fingerprint(module)
+    (tmp_path / "0" / "edited.py").write_text(plugin(name="newer"))
+    with pytest.raises(PNaClError, match=r"edited\.py changed after it was imported"):
+        fingerprint(module)
+    reloaded = fingerprint(importlib.reload(module))
+    assert (
+        before
+        != reloaded
+        == checkout({"edited.py": plugin(name="newer")}, "edited.py").pipeline.fingerprint
+    )
+
+
+def test_an_edit_to_an_imported_helper_is_not_ignored(checkout, tmp_path):
+    assert checkout({"p.py": plugin(top="import helper"), "helper.py": "K = 1"}).pipeline.passes
+    (tmp_path / "0" / "helper.py").write_text("K = 22")
+    with pytest.raises(PNaClError, match=r"helper\.py changed after it was imported"):
+        fingerprint(tmp_path / "0" / "p.py")
 
 
 def test_a_module_whose_constant_was_changed_stays_in_this_process(checkout, tmp_path):

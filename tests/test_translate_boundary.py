@@ -179,6 +179,10 @@ EMPTY = "define void @f() {\nentry:\n  ret void\n}\n"
         (handwritten(EMPTY), "no native signature for f"),
         (handwritten(EMPTY.replace("ret void", "ret i32 %x"), f="void ()"), "program.ll:10: "),
         (
+            handwritten(EMPTY.replace("ret", "fence acquire ret"), f="void ()"),
+            "not in the stable form",
+        ),
+        (
             handwritten("declare void @pnacl.target.wasm.rethrow()\n"),
             r"no translation of the intrinsic llvm\.wasm\.rethrow",
         ),

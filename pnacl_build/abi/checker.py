@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 from pnacl_build.abi import grammar
 from pnacl_build.abi.notes import HEADER, read_notes
-from pnacl_build.ir.text import plain
+from pnacl_build.ir.text import tidy
 
 _NAME = r"[^\s,()]+"
 _INTRINSIC = re.compile(rf"@llvm\.{_NAME}(?=\()")
@@ -52,9 +52,7 @@ def violations(
     """The limit defaults to the one that the file states, or else 32."""
     text = text.replace("\r\n", "\n")
     notes = read_notes(text)
-    text = plain(text).replace("\t", " ") + "\n"
-    if " \n" in text:
-        text = re.sub(r" +\n", "\n", text)
+    text = tidy(text)
     found = [
         Violation(1, "header", f"this line is missing: {line}")
         for line in HEADER.splitlines()

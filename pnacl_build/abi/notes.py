@@ -11,7 +11,7 @@ VERSION = 1
 TRIPLE = "le32-unknown-nacl"
 HEADER = f'target datalayout = "e-p:32:32-i64:64-n32"\ntarget triple = "{TRIPLE}"\n'
 
-_BLOCK = re.compile(r"(?:; pnacl [^\n]*\n)+")
+NOTE = re.compile(r"; pnacl (?<![^\n]; pnacl )([^\n]*)\n")  # at the start of a line
 
 
 class Alias(NamedTuple):
@@ -61,14 +61,15 @@ def read_notes(text: str) -> Notes | None:
     start = text.find("; pnacl version ")
     if start < 0 or text[start - 1 : start] not in ("", "\n"):
         return None
-    block = _BLOCK.match(text, start)
     notes = Notes("", 0)
-    for number, line in enumerate(block[0].splitlines() if block else (), 1):
+    for found in NOTE.finditer(text):
         try:
-            _read_note(notes, plain(line.removeprefix("; pnacl ")).split())
+            _read_note(notes, plain(found[1]).split())
         except ValueError:
-            line_number = text.count("\n", 0, start) + number
-            raise PNaClError(f"damaged link comment: {line[:80]!r}", line=line_number) from None
+            line = text.count("\n", 0, found.start()) + 1
+            raise PNaClError(
+                f"damaged link comment: {found[0].strip()[:80]!r}", line=line
+            ) from None
     if notes.int_bits not in (32, 64):
         raise PNaClError("the link comments give no integer limit of 32 or 64", line=1)
     return notes

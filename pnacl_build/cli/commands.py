@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
+import signal
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
@@ -23,6 +24,8 @@ _STANDARD_INPUT, _STANDARD_OUTPUT = 0, 1
 def execute(arguments: Namespace) -> int:
     tune_collector()
     gc.enable()
+    # As an exception, it ends the programs that were started and removes a stale output.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if arguments.output and _same_file(arguments.output, _STANDARD_OUTPUT):
         arguments.output = "-"  # /dev/stdout is written to, never replaced or removed
     with _no_stale_output(arguments):
@@ -100,13 +103,12 @@ def _translated(name: str, data: bytes, jobs: int) -> bytes:
 
 
 def _run(arguments: Namespace) -> int:
-    import signal
-
     from pnacl_build.link.runner import run
 
     name, data = _read(arguments.input)
     wasm = data if data.startswith(_WASM_MAGIC) else _translated(name, data, arguments.jobs)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's handler would wait for the program
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)  # a handler in Python would wait for the program
     with _about(name):
         return run(wasm, [name, *arguments.arguments], arguments.dir)
 
@@ -155,7 +157,11 @@ _COMMANDS: dict[str, Callable[[Namespace], str | bytes | int]] = {
 
 
 def _read(path: str) -> tuple[str, bytes]:
-    return ("<stdin>", sys.stdin.buffer.read()) if path == "-" else (path, read_input(path))
+    if path != "-":
+        return path, read_input(path)
+    if not sys.stdin:
+        raise PNaClError("cannot read: it is closed", "<stdin>")
+    return "<stdin>", sys.stdin.buffer.read()
 
 
 def _write(path: str | None, content: str | bytes) -> None:

@@ -39,6 +39,14 @@ def plain(text: str) -> str:
     return "".join([*pieces, _uncommented(text[done:])])
 
 
+def tidy(text: str) -> str:
+    """The plain form, with no tabs, no spaces at the ends of lines, and a last newline."""
+    text = plain(text if text.endswith("\n") else text + "\n")
+    if "\t" in text:
+        text = re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), text).replace("\t", " ")
+    return re.sub(r"(?<! ) +\n", "\n", text) if " \n" in text else text
+
+
 def _uncommented(unquoted: str) -> str:
     """Several times quicker than a substitution. LLVM ends a line at a carriage return too."""
     if ";" not in unquoted and "\r" not in unquoted:

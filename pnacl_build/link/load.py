@@ -9,12 +9,12 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from types import MappingProxyType
 
-from pnacl_build.abi.checker import violations
 from pnacl_build.abi.notes import Notes
 from pnacl_build.errors import PNaClError
 from pnacl_build.files import read_input
 from pnacl_build.ir.text import name_of, unquote
 from pnacl_build.link import data, model, symbols
+from pnacl_build.link.validation import require_form
 from pnacl_build.pipeline.batches import undisturbed
 
 _POINTER = re.compile(r"(?:\b\w++(?: \([^()]*\))?|\[[^\]]*\]|<\{[^>]*>)\*")
@@ -32,18 +32,20 @@ def load(path: str | os.PathLike[str]) -> model.Module:
 
 def read(name: str, contents: bytes) -> model.Module:
     file = symbols.read_stable(name, contents)
-    if broken := violations(contents.decode("utf-8-sig", errors="replace")):
-        raise PNaClError(f"not in the stable form: {broken[0].message}", name, broken[0].line)
+    require_form(file)
     notes = file.notes
     constructors = _structors(file.symbols.pop("@llvm.global_ctors", None))
     destructors = _structors(file.symbols.pop("@llvm.global_dtors", None))
     variables, functions = {}, {}
     with undisturbed():
         for ref, symbol in file.symbols.items():
-            if isinstance(symbol, symbols.Variable):
-                variables[name_of(ref)] = _variable(symbol)
-            else:
-                functions[name_of(ref)] = _function(symbol, notes)
+            try:
+                if isinstance(symbol, symbols.Variable):
+                    variables[name_of(ref)] = _variable(symbol)
+                else:
+                    functions[name_of(ref)] = _function(symbol, notes)
+            except (ValueError, OverflowError):
+                raise PNaClError(f"{ref} holds a number that its type cannot have", name) from None
     aliases = {
         name_of(ref): model.Alias(alias.linkage, name_of(alias.target), alias.offset)
         for ref, alias in notes.aliases.items()

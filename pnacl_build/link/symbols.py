@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from pnacl_build.abi.notes import HEADER, Notes, read_notes
 from pnacl_build.errors import PNaClError
-from pnacl_build.ir.text import GLOBAL, NAME, plain, readable
+from pnacl_build.ir.text import GLOBAL, NAME, readable, tidy
 
 REF = f"@{NAME}"
 # The instruction that takes a symbol's address: its result, and the symbol.
@@ -127,7 +127,7 @@ def read_stable(name: str, data: bytes) -> StableFile:
                 "this is not a stable module; lower it first with `pnacl-build simplify` or "
                 "PNaClSimplify, under the `stable` profile"
             )
-        return StableFile(name, notes, _split(plain(text) + "\n"), data)
+        return StableFile(name, notes, _split(tidy(text)), data)
     except PNaClError as error:
         raise PNaClError(error.message, name, error.line) from None
 

@@ -8,6 +8,7 @@ from pnacl_build.link.objects import emit_objects
 from pnacl_build.link.symbols import StableFile, read_stable
 from pnacl_build.link.table import is_wasm32
 from pnacl_build.link.toolchain import FROM_LIBCXX, require
+from pnacl_build.link.validation import require_form
 from pnacl_build.link.wasi import link_objects
 from pnacl_build.pipeline.llvm import verify
 from pnacl_build.pipeline.source import decoded
@@ -21,6 +22,7 @@ def translate(program: bytes, name: str, *, notify: Callable[[str], None], jobs:
     stable = read_stable(name, program)
     try:
         _require_wasm_program(stable)
+        require_form(stable)
         imports = [ref for ref, symbol in stable.symbols.items() if not symbol.defined]
         boundary = Boundary(stable)
         text = boundary.native_module()

@@ -10,6 +10,7 @@ from pnacl_build.abi.checker import violations
 from pnacl_build.errors import PNaClError
 from pnacl_build.link.symbols import Function, StableFile, Symbol
 from pnacl_build.pipeline import llvm
+from pnacl_build.pipeline.source import decoded
 
 _WORTH_A_WORKER = 3_000_000  # bytes of text; LLVM verifies less before a worker has started
 
@@ -25,6 +26,12 @@ def require_stable(
     except PNaClError as error:
         _blame(modules)
         raise PNaClError(f"the linked program is not stable: {error.message}") from None
+
+
+def require_form(file: StableFile) -> None:
+    """For code that relies on the lines of a file being regular. It does not load LLVM."""
+    for found in violations(decoded(file.source), program=file.notes.kind == "program"):
+        raise PNaClError(f"not in the stable form: {found.message}", file.name, found.line)
 
 
 def _left_out(module: StableFile, live: Container[Symbol]) -> str:

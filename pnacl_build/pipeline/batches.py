@@ -3,7 +3,6 @@
 import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from threading import RLock
 
 from pnacl_build.errors import PNaClError
 from pnacl_build.ir.reader import read_module
@@ -18,7 +17,7 @@ from pnacl_build.pipeline.verification import check_functions
 
 # Less text than this is lowered sooner than a worker starts.
 SMALLEST_BATCH = 300_000
-_lock = RLock()
+_lock = workers.fork_safe_lock()
 
 
 class Irregular(Exception):

@@ -6,9 +6,10 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from pnacl_build.abi.checker import Violation, violations
-from pnacl_build.abi.notes import Notes, read_notes
+from pnacl_build.abi.notes import NOTE, Notes, read_notes
 from pnacl_build.errors import BadOutput, PNaClError
 from pnacl_build.ir.requests import NameTaken
+from pnacl_build.ir.text import readable, tidy
 from pnacl_build.pipeline import llvm, renaming, upgrade
 from pnacl_build.pipeline.batches import undisturbed
 from pnacl_build.pipeline.blame import culprit
@@ -16,7 +17,7 @@ from pnacl_build.pipeline.module_job import ModuleJob, Run
 from pnacl_build.pipeline.records import Pipeline, Rule
 from pnacl_build.pipeline.report import Report
 from pnacl_build.pipeline.source import decoded, locate, read_source
-from pnacl_build.pipeline.workers import isolated
+from pnacl_build.pipeline.workers import WorkerError, isolated
 
 __all__ = ["Result", "Run", "check", "lower"]
 
@@ -45,8 +46,7 @@ def lower(data: bytes, pipeline: Pipeline, run: Run | None = None) -> Result:
         raise PNaClError("constants, aliases or types are nested too deeply", run.name) from None
     except PNaClError as error:
         error.file = error.file or run.name
-        if isinstance(source, str):
-            locate(error, source)
+        locate(error, source)
         raise
 
 
@@ -60,6 +60,8 @@ def check(
     found = violations(decoded(data), int_bits=int_bits, program=program, rules=rules)
     try:
         isolated(llvm.verify, source)
+    except WorkerError:
+        raise
     except PNaClError as error:
         locate(error, source)
         found.append(Violation(error.line or 1, "validity", error.message))
@@ -113,13 +115,11 @@ def _already_lowered(data: bytes, pipeline: Pipeline) -> str | None:
             f"this module was lowered with an integer limit of {notes.int_bits}, which fixed its "
             f"calling convention; lower its source with a limit of {pipeline.int_bits} instead"
         )
-    if (
-        notes is None
-        or not text.isascii()
-        or set(_plugin_marks(pipeline)) - set(notes.plugin_passes)
-    ):
+    if notes is None or set(_plugin_marks(pipeline)) - set(notes.plugin_passes):
         return None
-    return None if check(data, rules=pipeline.rules) else text
+    comments = "".join(found[0] for found in NOTE.finditer(text))
+    text = comments + readable(tidy(text).strip("\n")) + "\n"
+    return None if not text.isascii() or check(data, rules=pipeline.rules) else text
 
 
 def _carried(old: Notes | None, new: Notes) -> Notes:

@@ -3,19 +3,29 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from pnacl_build.errors import PNaClError
 from pnacl_build.ir.body_reader import read_function
+from pnacl_build.ir.module import Module
 from pnacl_build.ir.reader import read_module
 from pnacl_build.ir.symbols import Alias, FunctionSymbol, Symbol, Variable
 from pnacl_build.ir.text import GLOBAL, name_of
 from pnacl_build.ir.values import Instruction
-from pnacl_build.pipeline.llvm import canonical
-from pnacl_build.pipeline.source import read_source
+from pnacl_build.pipeline.source import locate, read_source
+from pnacl_build.pipeline.upgrade import printed
 from pnacl_build.pipeline.workers import isolated
 
 
 def inventory(data: bytes) -> dict[str, dict[str, int]]:
     """Four tables of names, each sorted and with the number of uses."""
-    module = read_module(isolated(canonical, read_source(data)))
+    source = read_source(data)
+    try:
+        return _tables(read_module(isolated(printed, source)))
+    except PNaClError as error:
+        locate(error, source)
+        raise
+
+
+def _tables(module: Module) -> dict[str, dict[str, int]]:
     instructions: Counter[str] = Counter()
     types: Counter[str] = Counter()
     intrinsics: Counter[str] = Counter()

@@ -8,17 +8,19 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from hashlib import sha256
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import cache_from_source, find_spec, resolve_name
 from pkgutil import iter_modules
-from types import ModuleType
+from types import CodeType, FunctionType, ModuleType
 
+from pnacl_build import _IMPORTED_AT
 from pnacl_build.errors import PNaClError
 from pnacl_build.files import python_files, read_input
 
 _NOT_A_PLUGINS = {*sys.stdlib_module_names, "pnacl_build", "SCons", "pluggy", "llvmlite"}
 _INSTALLED = tuple(sysconfig.get_path(kind) for kind in ("purelib", "platlib"))
 _IMPORTERS = ("import_module", "__import__")
+_first_seen: dict[str, tuple[ModuleSpec, str]] = {}  # each imported module's digest
 
 
 def may_be_a_plugins(module_name: str) -> bool:
@@ -32,7 +34,6 @@ def import_root(module: ModuleType) -> str | None:
     return os.path.abspath(path.removesuffix(tail)) if path.endswith(tail) else None
 
 
-@cache
 def module_digest(module: ModuleType) -> str:
     """Imports are read from the source, so that one inside a function counts before it runs.
 
@@ -42,7 +43,7 @@ def module_digest(module: ModuleType) -> str:
         return ""
     root = import_root(module) or os.path.dirname(path)
     own_package = module.__name__.partition(".")[0]
-    digests = {"": _file_digest(path)}
+    digests = {"": _loaded_digest(module.__name__, path)}
     waiting = [module.__package__ or "", *_imports(path, module.__package__)]
     while waiting:
         name = waiting.pop()
@@ -52,12 +53,12 @@ def module_digest(module: ModuleType) -> str:
         spec = _find(name, root)
         if not (spec and spec.has_location and spec.origin):
             continue
-        digests[name] = _file_digest(spec.origin)
+        digests[name] = _loaded_digest(name, spec.origin)
         is_foreign = name.partition(".")[0] != own_package and spec.origin.startswith(_INSTALLED)
         if not (is_foreign and spec.parent):
             waiting += _imports(spec.origin, spec.parent)
         elif "." not in name:
-            digests[name] += "".join(map(_file_digest, python_files(os.path.dirname(spec.origin))))
+            digests[name] += _package_digest(os.path.dirname(spec.origin))
     return sha256(repr(sorted(digests.items())).encode()).hexdigest()
 
 
@@ -76,6 +77,39 @@ def changed_constants(module: ModuleType) -> dict[str, object]:
     return changed
 
 
+def _loaded_digest(name: str, path: str) -> str:
+    """A file's digest must stand for the code that runs, or results are cached under another's."""
+    digest, module = _file_digest(path), sys.modules.get(name)
+    spec = getattr(module, "__spec__", None)
+    if module and spec and spec.origin == path:
+        if _first_seen.get(name, (None,))[0] is not spec:  # a reload makes a new one
+            _first_seen[name] = (spec, digest if _matches_its_source(module, spec) else "")
+        if _first_seen[name][1] != digest:
+            raise PNaClError(f"{path} changed after it was imported; reload it, or start again")
+    return digest
+
+
+def _matches_its_source(module: ModuleType, spec: ModuleSpec) -> bool:
+    """As far as its functions and methods show."""
+    if type(spec.loader) is not SourceFileLoader:  # another, such as pytest's, may rewrite them
+        return True
+    path = spec.loader.path
+    if os.path.getmtime(path) < _IMPORTED_AT:
+        return True
+    written = [compile(_parse(path), path, "exec", dont_inherit=True)]
+    for code in written:
+        written += [item for item in code.co_consts if isinstance(item, CodeType)]
+    scopes = [module, *(item for item in vars(module).values() if isinstance(item, type))]
+    members = (item for scope in scopes for item in vars(scope).values())
+    loaded = {item.__code__ for item in members if isinstance(item, FunctionType)}
+    return all(code.co_filename != path for code in loaded.difference(written))
+
+
+@cache
+def _package_digest(folder: str) -> str:
+    return "".join(map(_file_digest, python_files(folder)))
+
+
 def _file_digest(path: str) -> str:
     # Python would trust bytecode from before an edit that kept the size and the second.
     with suppress(OSError):
@@ -85,9 +119,13 @@ def _file_digest(path: str) -> str:
 
 
 def _parse(path: str) -> ast.Module:
+    return _tree(read_input(path) if path.endswith(".py") else b"")
+
+
+@cache
+def _tree(source: bytes) -> ast.Module:
     with suppress(SyntaxError):  # importing it is what reports that
-        if path.endswith(".py"):
-            return ast.parse(read_input(path))
+        return ast.parse(source)
     return ast.Module([], [])
 
 

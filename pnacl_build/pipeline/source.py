@@ -89,10 +89,12 @@ def _check_named_types(text: str) -> None:
         raise PNaClError(f"types are nested more than {MAX_NESTING} deep", line=line)
 
 
-def locate(error: PNaClError, text: str) -> None:
-    """Give the error the line of the last of its landmarks that can be found."""
+def locate(error: PNaClError, text: str | bytes) -> None:
+    """Give the error the line of the last of its landmarks that can be found. Bitcode has none."""
+    if isinstance(text, bytes) or error.line is not None:
+        return
     position = 0
-    for landmark in error.landmarks if error.line is None else ():
+    for landmark in error.landmarks:
         if found := re.compile(landmark).search(text, position):
             position = found.end()
             error.line = text.count("\n", 0, position) + 1

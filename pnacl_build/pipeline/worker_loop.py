@@ -13,6 +13,7 @@ from queue import SimpleQueue
 
 from pnacl_build.errors import PNaClError
 
+GREETING = b"pnacl-build worker\n"
 _LENGTH_BYTES = 8
 serving = threading.Event()  # set if this process is a worker
 
@@ -42,7 +43,9 @@ def serve(preload: Iterable[str]) -> None:
         with open(os.devnull, "rb") as nothing:
             os.dup2(nothing.fileno(), 0)
         os.dup2(2, 1)
+        sys.stdout.flush()
         sys.stdout = sys.stderr
+        to_parent.write(GREETING)
         requests: SimpleQueue[bytes] = SimpleQueue()
         threading.Thread(target=_listen, args=(from_parent, requests), daemon=True).start()
         tune_collector()
@@ -80,7 +83,8 @@ def _outcome(request: bytes) -> bytes:
     failure: Exception
     try:
         sys.path[:], directory, call = pickle.loads(request)
-        os.chdir(directory)
+        if directory:
+            os.chdir(directory)
         function, arguments = pickle.loads(call)
         return pickle.dumps((function(*arguments), None), pickle.HIGHEST_PROTOCOL)
     except (PNaClError, OSError) as error:

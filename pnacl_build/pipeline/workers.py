@@ -1,5 +1,7 @@
 """Long-lived worker processes on pipes. Each job has one to itself, so a crash fails one job."""
 
+from __future__ import annotations
+
 import atexit
 import os
 import pickle
@@ -13,7 +15,7 @@ from io import BufferedIOBase
 from typing import Generic, TypeVar, cast
 
 from pnacl_build.errors import PNaClError
-from pnacl_build.pipeline.worker_loop import receive, send, serving
+from pnacl_build.pipeline.worker_loop import GREETING, receive, send, serving
 
 Result = TypeVar("Result")
 
@@ -33,6 +35,10 @@ _PIPE_BYTES = 4096  # a write of this size never waits for the reader
 _GRACE_SECONDS = 1
 
 
+class WorkerError(PNaClError):
+    """A worker failed for a reason that is not in its input."""
+
+
 class _Worker:
     def __init__(self, preload: str = "") -> None:
         self.parent = os.getpid()
@@ -41,11 +47,13 @@ class _Worker:
                 [sys.executable, "-P", "-c", _BOOTSTRAP, preload, *_search_path()],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
+                stderr=None if sys.__stderr__ else subprocess.DEVNULL,
             )
         except OSError as error:
-            raise PNaClError(f"cannot start a worker process: {error.strerror}") from None
+            raise WorkerError(f"cannot start a worker process: {error.strerror}") from None
         self.requests = cast(BufferedIOBase, self.process.stdin)
         self.replies = cast(BufferedIOBase, self.process.stdout)
+        self._greeted = False
 
     def usable(self) -> bool:
         """A forked child inherits its parent's workers, and must not speak to them."""
@@ -54,6 +62,12 @@ class _Worker:
     def send(self, request: bytes) -> None:
         with suppress(OSError, ValueError):  # it has ended, which reading the reply will show
             send(self.requests, request)
+
+    def receive(self) -> bytes | None:
+        while not self._greeted:  # a site's start-up code may have printed something
+            line = self.replies.readline()
+            self._greeted = not line or line.endswith(GREETING)
+        return receive(self.replies)
 
     def stop(self) -> int:
         """Closing the pipe, unlike a kill, lets the worker end the programs that it started."""
@@ -66,7 +80,17 @@ class _Worker:
             return self.process.wait()
 
 
-_lock = threading.Lock()
+def fork_safe_lock() -> threading.RLock:
+    """A fork waits for it, since in the child no thread would be left to release it."""
+    lock = threading.RLock()
+    if sys.platform != "win32":
+        os.register_at_fork(
+            before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
+        )
+    return lock
+
+
+_lock = fork_safe_lock()
 _idle: list[_Worker] = []
 _busy: set[_Worker] = set()
 
@@ -87,7 +111,7 @@ class Job(Generic[Result]):
         """Waits, and returns what the function returned or raises what it raised."""
         if worker := self._worker:
             try:
-                if reply := receive(worker.replies):
+                if reply := worker.receive():
                     self._worker = None
                     _release(worker)
                     self._outcome = pickle.loads(reply)
@@ -127,7 +151,7 @@ def start_for(size: int, jobs: int) -> None:
 def submit(function: Callable[..., Result], *arguments: object) -> Job[Result]:
     """Starts `function(*arguments)` in a worker. All of them, and the result, are pickled."""
     call = pickle.dumps((function, arguments), pickle.HIGHEST_PROTOCOL)
-    return Job(pickle.dumps((_search_path(), os.getcwd(), call), pickle.HIGHEST_PROTOCOL))
+    return Job(pickle.dumps((_search_path(), _directory(), call), pickle.HIGHEST_PROTOCOL))
 
 
 def call(function: Callable[..., Result], *arguments: object) -> Result:
@@ -185,15 +209,22 @@ def _release(worker: _Worker) -> None:
         _idle.insert(0, worker)  # the last used has the most loaded
 
 
+def _directory() -> str:
+    with suppress(FileNotFoundError):  # it was deleted
+        return os.getcwd()
+    return ""
+
+
 def _search_path() -> list[str]:
-    return [os.path.abspath(entry) for entry in sys.path]
+    here = _directory()
+    return [os.path.abspath(entry) for entry in sys.path if here or os.path.isabs(entry)]
 
 
 def _death(status: int) -> PNaClError:
     if -status in (signal.SIGABRT, signal.SIGSEGV):
         return PNaClError(
             f"a worker process was killed by signal {-status}; LLVM does that on some invalid IR, "
-            "such as a use of a type that is never defined"
+            "and may have printed why"
         )
     how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
-    return PNaClError(f"a worker process {how} before it finished")
+    return WorkerError(f"a worker process {how} before it finished")
