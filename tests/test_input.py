@@ -254,6 +254,7 @@ def test_output_depends_on_neither_hashing_nor_the_locale(profile):
     ("old", "new"),
     [
         ("; pnacl wasm-export", "; a remark\n; pnacl wasm-export"),
+        ("ret i32 7\n}\n", "ret i32 7\n}\n; pnacl wrote this\n"),
         ("define i32", "define\ti32"),
         ("\n  ", "\n\t"),
         ("ret i32 7", "ret i32 7  ; caf\xe9"),

@@ -154,7 +154,8 @@ def test_an_optimiser_finds_no_poison_in_shifts_and_counts(bits):
     binding.initialize_all_targets()
     machine = binding.Target.from_triple("wasm32").create_target_machine()
     builder = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(2))
-    with llvm.parse(Snippet(source, passes=["intrinsics", "integers"]).text) as module:
+    lowered = Snippet(source, passes=["intrinsics", "integers"]).text
+    with llvm.parse(re.sub(r"(define internal .*) \{", r"\1 alwaysinline {", lowered)) as module:
         builder.getModulePassManager().run(module, builder)
         bodies = re.findall(r"@agrees\d+\(.*\n(.*)", str(module))
     assert bodies == ["  ret i1 true"] * count

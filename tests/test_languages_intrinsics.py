@@ -199,3 +199,18 @@ def test_refusals_name_the_way_out(tmp_path, code, flags, advice):
     source = Source(tmp_path, code, "--target=x86-linux-gnu", "-O1", *flags.split())
     with pytest.raises(PNaClError, match=advice):
         source.module()
+
+
+@pytest.mark.parametrize(
+    ("type", "value"), [("i32", "305419896"), ("i128", "-5"), ("i24", "66051")]
+)
+@pytest.mark.parametrize("count", [0, 1, 3])
+def test_memory_is_filled_with_a_pattern(type, value, count, int_bits):
+    text = f"""define void @f(ptr %p, i64 %n) {{
+      call void @llvm.experimental.memset.pattern(ptr %p, {type} {value}, i64 %n, i1 false)
+      ret void
+    }}"""
+    memory, size = bytearray(b"." * 50), int(type[1:]) // 8
+    Snippet(text, int_bits=int_bits).run("f", memory, count)
+    element = int(value).to_bytes(size, "little", signed=True).ljust(4, b".")
+    assert memory == (element * count).ljust(50, b".")

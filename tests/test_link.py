@@ -120,6 +120,25 @@ def test_an_alias_reaches_a_replaced_default_from_its_own_module(level, linkage)
     assert (status(modules[0]), status(*modules)) == (35, 74)
 
 
+@pytest.mark.parametrize(
+    "default",
+    [
+        "__attribute__((weak)) int hook() { return 3; }",
+        'static int own() { return 3; } int hook(int, int) __attribute__((weak, alias("own")));',
+    ],
+)
+def test_a_call_is_adapted_to_the_definition_that_wins(default):
+    user = c(f"{default} int main(void) {{ return hook(40, 2); }}", flags=("-O0", "-std=gnu11"))
+    assert (status(user), status(user, c("int hook(int a, int b) { return a + b; }"))) == (3, 42)
+
+
+def test_a_replaced_constructor_runs_for_each_module_that_lists_it():
+    weak = "int n; __attribute__((weak, constructor)) void init(void) { n++; }"
+    strong = "extern int n; __attribute__((constructor)) void init(void) { n += 10; }"
+    sources = (weak + "int main(void) { return n; }", strong)
+    assert status(*(c(text, flags=("-O0",)) for text in sources)) == 20
+
+
 def test_a_name_marked_as_literal_is_the_same_symbol():
     user = ir(r"""
         declare i32 @"\01rand"()

@@ -85,6 +85,18 @@ def test_scalable_vectors_are_kept(options):
         assert kept in written
 
 
+def test_a_helper_is_compiled_for_the_processor_of_its_caller():
+    function = """define double @{0}(i128 %x) "target-features"="+{0}" {{
+      %y = sitofp i128 %x to double
+      ret double %y
+    }}"""
+    text = 'target triple = "riscv64"' + function.format("m") + function.format("d")
+    written = simplify(text, profile="scalar", int_bits=64)
+    for features in "md":
+        helper = re.search(rf"(?s)@{features}\(.*?call double (@[\w.]+)", written)[1]
+        assert re.search(rf'define .*{helper}\(.*"target-features"="\+{features}"', written)
+
+
 def test_a_stack_slot_is_in_the_targets_address_space():
     text = """target triple = "amdgcn-amd-amdhsa"
     target datalayout = "e-p:64:64-p5:32:32-i64:64-A5"

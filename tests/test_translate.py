@@ -130,6 +130,13 @@ def test_variable_length_arrays_and_over_aligned_data(tmp_path, level):
     assert Source(tmp_path, text, level).agreed().output == "199990000 0 0 0 6\n"
 
 
+def test_a_name_like_an_assemblers_label(tmp_path):
+    text = """static volatile int n __asm__(".Lcount") = 4;
+    __attribute__((noinline)) int next(void) { return ++n; }
+    int main(void) { int first = next(); return first + n; }"""
+    assert Source(tmp_path, text).agreed().status == 10
+
+
 def test_the_stack_holds_megabytes(tmp_path):
     text = "int main(int c, char **v) { volatile char a[12 << 20]; a[c] = 9; return a[1]; }"
     assert Source(tmp_path, text).agreed().status == 9

@@ -173,8 +173,10 @@ def test_ordinary_ir_gets_no_offset_that_llvm_would_now_dispute():
     padded = simplify(OLD_MODULE + field.format("{ [16 x i8], i128 }"), profile="scalar")
     assert "ptr %p, i32 16" in padded
     assert "add i32 %p, 8" in simplify(OLD_MODULE + field.format("{ i8, i128 }"))
-    with pytest.raises(PNaClError, match="before LLVM aligned i128"):
-        simplify(OLD_MODULE + field.format("{ i8, i128 }"), profile="scalar")
+    for machine in ("wasm32", "x86_64", "amd64", "i686", "ppc64le", "powerpc64le", "mips64el"):
+        text = OLD_MODULE.replace("wasm32", machine) + field.format("{ i8, i128 }")
+        with pytest.raises(PNaClError, match="before LLVM aligned i128"):
+            simplify(text, profile="scalar")
 
 
 def test_a_variadic_i128_whose_place_is_in_doubt_is_refused():

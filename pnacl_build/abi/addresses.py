@@ -67,7 +67,7 @@ def needs_linker(module: Module, alias: Alias) -> bool:
     if alias.is_replaceable:
         return True
     target = evaluate(module, alias, through_aliases=True).symbol
-    return target is not None and target.is_replaceable and not target.linkage.endswith("_odr")
+    return target is not None and target.is_interposable
 
 
 def function_behind(module: Module, symbol: Symbol) -> FunctionSymbol | None:

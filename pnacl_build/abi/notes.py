@@ -11,7 +11,7 @@ VERSION = 1
 TRIPLE = "le32-unknown-nacl"
 HEADER = f'target datalayout = "e-p:32:32-i64:64-n32"\ntarget triple = "{TRIPLE}"\n'
 
-NOTE = re.compile(r"; pnacl (?<![^\n]; pnacl )([^\n]*)\n")  # at the start of a line
+_NOTE = re.compile(r"; pnacl (?<![^\n]; pnacl )([^\n]*)\n")  # at the start of a line
 
 
 class Alias(NamedTuple):
@@ -56,13 +56,22 @@ class Notes:
         return "".join(f"; pnacl {row}\n" for row in rows)
 
 
+def note_lines(text: str) -> list[re.Match[str]]:
+    """From the version to the target. Other comments may stand among them."""
+    start = text.find("; pnacl version ")
+    if start < 0 or not _NOTE.match(text, start):
+        return []
+    end = text.find("\ntarget ", start) + 1
+    return list(_NOTE.finditer(text, start, end or len(text)))
+
+
 def read_notes(text: str) -> Notes | None:
     """The notes of a stable file, or None if it has none."""
-    start = text.find("; pnacl version ")
-    if start < 0 or text[start - 1 : start] not in ("", "\n"):
+    lines = note_lines(text)
+    if not lines:
         return None
     notes = Notes("", 0)
-    for found in NOTE.finditer(text):
+    for found in lines:
         try:
             _read_note(notes, plain(found[1]).split())
         except ValueError:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import zlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -20,6 +21,7 @@ from pnacl_build.limits import MAX_BUILT_INSTRUCTIONS
 Operand = Value | int  # an int takes the type of the other operand
 
 _LOCATION = re.compile(r", !dbg !\d+")
+_TARGET = re.compile(r' (?:"(?:target-cpu|target-features|use-soft-float)"="[^"]*"|noredzone\b)')
 
 
 def _binary(op: str) -> Callable[[Builder, Operand, Operand], Value]:
@@ -255,7 +257,11 @@ class Builder:
         nothing but `name`, because one body serves every caller.
         """
         signature = Signature.of(result, [argument.type for argument in arguments])
-        helper = request(self.function, Helper(global_ref(f"pnacl.{name}"), signature, build))
+        target = "" if self.goal.stable else _target_attributes(self.function)
+        if target:
+            name += f".{zlib.crc32(target.encode()):08x}"
+        symbol = Helper(global_ref(f"pnacl.{name}"), signature, build, target)
+        helper = request(self.function, symbol)
         return self.call(helper, *arguments, signature=signature)
 
     def variable(self, name: str, initializer: Value, linkage: str = "internal") -> Symbol:
@@ -293,6 +299,11 @@ class Builder:
 
     def trap(self) -> Value:
         return self.intrinsic("llvm.trap", VOID, [], ())
+
+
+def _target_attributes(function: Function) -> str:
+    """A helper shares these with its caller, or the two may pass floats in other registers."""
+    return "".join(_TARGET.findall(function.module.attributes(function.symbol.after)))
 
 
 def _pair(left: Operand, right: Operand) -> tuple[Value, Value]:

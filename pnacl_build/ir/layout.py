@@ -9,7 +9,9 @@ from pnacl_build.ir.types import Type, integer
 # What LLVM assumes where a layout is silent.
 _DEFAULTS = "p:64:64-i8:8-i16:16-i32:32-i64:32:64-f16:16-f32:32-f64:64-f128:128-v64:64-v128:128"
 
-_NOW_ALIGN_I128 = re.compile(r"x86|i[3-6]86(?!.*elfiamcu)|wasm|powerpc64|mips64|sparc")
+_NOW_ALIGN_I128 = re.compile(
+    r"x86|amd64|i\d86(?!.*elfiamcu)|wasm|p(?:ower)?pc64|mips(?:64|n32|isa64)|sparc"
+)
 
 
 def round_up(size: int, alignment: int) -> int:

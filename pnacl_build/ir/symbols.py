@@ -48,6 +48,11 @@ class Symbol(Value):
         """Whether the linker may choose another module's definition."""
         return not self.is_local and self.linkage != "external"
 
+    @property
+    def is_interposable(self) -> bool:
+        """Whether that definition may be more than a copy of this one."""
+        return self.is_replaceable and not self.linkage.endswith("_odr")
+
 
 class FunctionSymbol(Symbol):
     def __init__(
@@ -62,8 +67,10 @@ class FunctionSymbol(Symbol):
 class Helper(FunctionSymbol):
     """A function that a pass asked for. `build` gets a builder and the parameters."""
 
-    def __init__(self, ref: str, signature: Signature, build: Callable[..., Value | None]) -> None:
-        super().__init__(ref, signature, "internal ")
+    def __init__(
+        self, ref: str, signature: Signature, build: Callable[..., Value | None], after: str
+    ) -> None:
+        super().__init__(ref, signature, "internal ", after)
         self.defined = True
         self.build = build
 

@@ -222,7 +222,9 @@ class Boundary:
 
 
 def _derived(ref: str, suffix: str) -> str:
-    return global_ref(f"{name_of(ref)}.{suffix}")
+    name = name_of(ref)
+    prefix = suffix if name.startswith(".L") else ""  # or it could not leave its object
+    return global_ref(f"{prefix}{name}.{suffix}")
 
 
 def _string(text: str) -> str:

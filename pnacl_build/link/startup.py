@@ -49,7 +49,8 @@ class Startup:
             for priority, ref in data.structors(module.symbols.get(f"@llvm.global_{kind}")):
                 function = self._table.resolve(module, ref)
                 # Every module that has a copy of an inline function lists it.
-                if owners.setdefault((priority, function.symbol), number) == number:
+                inline = re.match("linkonce|weak_odr", module.symbols[ref].linkage)
+                if not inline or owners.setdefault((priority, function.symbol), number) == number:
                     entries.append(((priority, number), function))
         return entries
 

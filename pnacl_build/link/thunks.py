@@ -127,7 +127,7 @@ def _source(expected: str, actual: str) -> str | None:
     call, result = f"call {caller.result_text} {_CALLEE}({arguments})", caller.result.type.text
     body = f"{call}\n  ret void" if result == "void" else f"%r = {call}\n  ret {result} %r"
     return (
-        f"define weak {callee.result_text} {_CALLEE}({', '.join(taken)}) {{\n  unreachable\n}}\n"
+        f"define {callee.result_text} {_CALLEE}({', '.join(taken)}) {{\n  unreachable\n}}\n"
         f"define {caller.result_text} {_THUNK}({arguments}) {{\nentry:\n  {body}\n}}\n"
     )
 

@@ -61,6 +61,8 @@ def _trap_if_zero(b: Builder, divisor: Value) -> None:
 
 def _unsigned_quotient(b: Builder, x: Value, y: Value) -> Value:
     half = integer(x.type.bits // 2)
+    if not b.goal.stable:
+        x = b.emit("freeze", x.type, [x])  # poison may be divided, but not branched on
 
     def halves(value: Value) -> tuple[Value, Value]:
         return b.piece(value, half.bits, half), b.resize(value, half)

@@ -1,4 +1,4 @@
-"""Intrinsics that LLVM's loop vectoriser writes for searches, sums and interleaved data.
+"""Intrinsics that LLVM's loop optimisers write for fills, searches, sums and interleaved data.
 
 %r = call <2 x i32> @llvm.vector.partial.reduce.add(<s0, s1>, <a, b, c, d>)
                                                           ->  <s0 + a + c, s1 + b + d>
@@ -10,8 +10,31 @@ from itertools import chain
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.rewrite import Rule
+from pnacl_build.ir.types import VOID
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.lanes import assembled, lanes_of
+
+
+def _fill(b: Builder, call: Instruction) -> Value:
+    address, pattern, count, volatile = call.operands
+
+    def build(b: Builder, start: Value, pattern: Value, count: Value) -> None:
+        assert b.block
+        entry, test, body, done = b.block, *map(b.new_block, ("test", "body", "done"))
+        b.jump(test)
+        b.enter(test)
+        address, left = b.phi(start, entry), b.phi(count, entry)
+        b.branch(b.icmp("eq", left, 0), done, body)
+        b.enter(body)
+        b.store(pattern, address, 1, bool(volatile.number))
+        b.add_edge(address, b.offset(address, b.layout.size(pattern.type)), body)
+        b.add_edge(left, b.sub(left, 1), body)
+        b.jump(test)
+        b.enter(done)
+
+    name = f"fill.{address.type}.{pattern.type.spelled_out()}" + ".volatile" * bool(volatile.number)
+    count = b.resize(count, b.layout.index_type(address.type))
+    return b.call_helper(name, VOID, build, address, pattern, count)
 
 
 def _partial_sums(b: Builder, call: Instruction) -> Value:
@@ -49,6 +72,7 @@ def _deinterleave(b: Builder, call: Instruction) -> Value:
 
 
 RULES: dict[str, Rule] = {
+    "llvm.experimental.memset.pattern": _fill,
     "llvm.vector.partial.reduce.add": _partial_sums,
     "llvm.vector.partial.reduce.fadd": _partial_sums,
     "llvm.experimental.cttz.elts": _first_active,

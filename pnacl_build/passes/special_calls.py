@@ -51,7 +51,7 @@ def _lower(b: Builder, call: Instruction) -> Value | None:
     actual = function_behind(b.function.module, callee)
     if actual is None or actual.signature.shape is signature.shape:
         return None
-    if callee.is_imported:  # only the linker will know the real signature
+    if callee.is_imported or callee.is_interposable:  # only the linker will know the real signature
         digest = blake2b(signature.essential.text.encode(), digest_size=4).hexdigest()
         ref = global_ref(f"{callee.name}$as${digest}")
         call.operands[0] = request(b.function, OtherSignature(ref, signature.essential, callee))

@@ -6,7 +6,7 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from pnacl_build.abi.checker import Violation, violations
-from pnacl_build.abi.notes import NOTE, Notes, read_notes
+from pnacl_build.abi.notes import Notes, note_lines, read_notes
 from pnacl_build.errors import BadOutput, PNaClError
 from pnacl_build.ir.requests import NameTaken
 from pnacl_build.ir.text import readable, tidy
@@ -117,7 +117,7 @@ def _already_lowered(data: bytes, pipeline: Pipeline) -> str | None:
         )
     if notes is None or set(_plugin_marks(pipeline)) - set(notes.plugin_passes):
         return None
-    comments = "".join(found[0] for found in NOTE.finditer(text))
+    comments = "".join(found[0] for found in note_lines(text))
     text = comments + readable(tidy(text).strip("\n")) + "\n"
     return None if not text.isascii() or check(data, rules=pipeline.rules) else text
 

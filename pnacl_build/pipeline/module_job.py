@@ -1,9 +1,9 @@
 """One lowering of one module: which functions are reused, who lowers the rest, and the result."""
 
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, closing
-from copy import copy, deepcopy
-from dataclasses import dataclass
+from contextlib import ExitStack
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -44,7 +44,7 @@ class ModuleJob:
     def __init__(self, pipeline: Pipeline, run: Run, notes: Notes) -> None:
         self.pipeline = pipeline
         self.run = run
-        self.notes = deepcopy(notes)
+        self.notes = replace(notes, **{name: copy(part) for name, part in vars(notes).items()})
         self.report = Report()
         self._verify = partial(workers.isolated, llvm.verify)
         has_module_pass = any(isinstance(each, ModulePass) for each in pipeline.passes)
@@ -99,9 +99,9 @@ class ModuleJob:
         if not (self.run.cache and self.pipeline.fingerprint):
             return self._completed(outline, read, symbol_count, {})[0]
         from pnacl_build.pipeline.cache import FunctionCache
-        from pnacl_build.pipeline.store import Store
+        from pnacl_build.pipeline.store import opened
 
-        with closing(Store(self.run.cache / "functions.sqlite")) as store:
+        with opened(self.run.cache / "functions.sqlite") as store:
             functions = FunctionCache(store, read(()), outline)
             text, fresh = self._completed(outline, read, symbol_count, functions.load())
             functions.save(fresh)

@@ -2,9 +2,12 @@
 
 import sqlite3
 import zlib
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
+
+from pnacl_build.pipeline.worker_loop import serving
 
 MOST_BYTES = 256 << 20  # past this, the older half of the entries goes
 _KEYS_IN_A_QUERY = 500
@@ -65,6 +68,24 @@ class Store:
             if not isinstance(error, OSError | sqlite3.OperationalError):
                 with suppress(OSError):
                     self._path.unlink()
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Store]:
+    """A worker keeps the file open for its next job, unless another file takes its place."""
+    identity = None
+    with suppress(OSError):
+        identity = path.stat().st_ino
+    if identity and serving.is_set():
+        yield _kept_open(path, identity)
+    else:
+        with closing(Store(path)) as store:
+            yield store
+
+
+@lru_cache(maxsize=1)
+def _kept_open(path: Path, identity: int) -> Store:
+    return Store(path)
 
 
 def _used_bytes(database: sqlite3.Connection) -> int:
