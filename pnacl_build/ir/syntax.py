@@ -176,11 +176,15 @@ class Syntax:
         named = [self.parameter(item) for item in items if item != "..."]
         return Signature.of(result, named, len(named) if len(named) < len(items) else None)
 
+    def type_in(self, attributes: str, name: str) -> Type:
+        """The argument of an attribute such as `byval(i32)`."""
+        opening = attributes.index(f"{name}(") + len(name)
+        return self.type(attributes[opening + 1 : closing(attributes, opening)])
+
     def _described(self, type: Type, attributes: str) -> Parameter:
-        start = attributes.find("byval(")
-        if start < 0:
+        if "byval(" not in attributes:
             return parameter(type, attributes)
-        copied = self.type(attributes[start + 6 : closing(attributes, start + 5)])
+        copied = self.type_in(attributes, "byval")
         stated = re.search(r"\balign (\d+)", attributes)
         alignment = int(stated[1]) if stated else self.layout.alignment(copied)
         return parameter(type, attributes, (self.layout.size(copied), alignment))

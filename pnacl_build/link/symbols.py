@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pnacl_build.abi.notes import HEADER, Notes, read_notes
 from pnacl_build.errors import PNaClError
 from pnacl_build.ir.text import GLOBAL, NAME, readable, tidy
+from pnacl_build.pipeline.source import decoded
 
 REF = f"@{NAME}"
 # The instruction that takes a symbol's address: its result, and the symbol.
@@ -119,7 +120,7 @@ class StableFile:
 
 def read_stable(name: str, data: bytes) -> StableFile:
     """Splits a stable module or program. Only its outline is checked, not its instructions."""
-    text = data.removeprefix(b"\xef\xbb\xbf").decode("latin-1").replace("\r\n", "\n")
+    text = decoded(data)
     try:
         notes = read_notes(text)
         if notes is None or HEADER not in text:

@@ -4,7 +4,6 @@ import re
 
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
-from pnacl_build.ir.syntax import closing
 from pnacl_build.ir.text import unquote
 from pnacl_build.ir.types import VOID, Type, integer
 from pnacl_build.ir.values import Instruction, Value
@@ -34,7 +33,8 @@ def lower(b: Builder, call: Instruction) -> Value:
             continue
         address, described = next(addresses)
         if value:
-            size = b.layout.stored_size(_element_type(b, described.attributes))
+            element = b.function.module.syntax.type_in(described.attributes, "elementtype")
+            size = b.layout.stored_size(element)
             fits = b.layout.stored_size(value.type) == size
             b.store(value if fits else _fitted(b, value, integer(8 * size)), address)
     if "~{memory}" in constraints:
@@ -65,11 +65,6 @@ def _source(b: Builder, number: int, output: str, inputs: list[tuple[str, Value]
 def _register(code: str) -> str:
     found = _REGISTER.search(code)
     return found[0].lstrip("=&%") if found else ""
-
-
-def _element_type(b: Builder, attributes: str) -> Type:
-    opening = attributes.index("elementtype(") + len("elementtype")
-    return b.function.module.syntax.type(attributes[opening + 1 : closing(attributes, opening)])
 
 
 def _fitted(b: Builder, value: Value, type: Type) -> Value:
