@@ -9,7 +9,7 @@ from pathlib import Path
 import wasmtime
 from timing import PNACL, medians, row, run, seconds
 
-from pnacl_build.link.toolchain import zig_command
+from pnacl_build.toolchain.installation import zig_command
 
 _COUNT = 3_000_000
 _BINARYEN = ("--flatten", "--remove-non-js-ops", "--flatten", "--i64-to-i32-lowering", "-O3")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pnacl_build.api import check, inspect, link_modules, make_library, simplify, translate
     from pnacl_build.authoring import at_entry, byte_array, callee_name
-    from pnacl_build.errors import PNaClError
+    from pnacl_build.backend.load import load
     from pnacl_build.ir.builder import Builder
     from pnacl_build.ir.constants import constant
     from pnacl_build.ir.function import Function
@@ -18,18 +18,18 @@ if TYPE_CHECKING:
     from pnacl_build.ir.rewrite import REMOVED, rewrite
     from pnacl_build.ir.types import DOUBLE, FLOAT, I1, I8, I16, I32, I64, PTR, VOID, Type, integer
     from pnacl_build.ir.values import Block, Instruction, Value
-    from pnacl_build.link.load import load
     from pnacl_build.passes.splitting import Splitter
-    from pnacl_build.pipeline.hooks import Profile, Settings, hookimpl
-    from pnacl_build.pipeline.options import Option
-    from pnacl_build.pipeline.records import FunctionPass, Intrinsic, ModulePass, Rule
+    from pnacl_build.plugins.hooks import Profile, Settings, hookimpl
+    from pnacl_build.plugins.options import Option
+    from pnacl_build.plugins.records import FunctionPass, Intrinsic, ModulePass, Rule
     from pnacl_build.scons.tool import exists, generate
+    from pnacl_build.support.errors import PNaClError
 
 _IMPORTED_AT = time.time()  # no plugin was imported before this
 _HOMES = {
     "api": ("check", "inspect", "link_modules", "make_library", "simplify", "translate"),
     "authoring": ("at_entry", "byte_array", "callee_name"),
-    "errors": ("PNaClError",),
+    "support.errors": ("PNaClError",),
     "ir.builder": ("Builder",),
     "ir.constants": ("constant",),
     "ir.function": ("Function",),
@@ -49,11 +49,11 @@ _HOMES = {
         "integer",
     ),
     "ir.values": ("Block", "Instruction", "Value"),
-    "link.load": ("load",),
+    "backend.load": ("load",),
     "passes.splitting": ("Splitter",),
-    "pipeline.hooks": ("Profile", "Settings", "hookimpl"),
-    "pipeline.options": ("Option",),
-    "pipeline.records": ("FunctionPass", "Intrinsic", "ModulePass", "Rule"),
+    "plugins.hooks": ("Profile", "Settings", "hookimpl"),
+    "plugins.options": ("Option",),
+    "plugins.records": ("FunctionPass", "Intrinsic", "ModulePass", "Rule"),
     "scons.tool": ("exists", "generate"),
 }
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pnacl_build.pipeline.options import Options, link_settings
+from pnacl_build.plugins.options import Options, link_settings
 
 if TYPE_CHECKING:
     from pnacl_build.abi.checker import Violation
@@ -25,7 +25,7 @@ def simplify(
     **options: Any,
 ) -> str:
     """Lowers IR text or bitcode. `name` is for messages, and `cache` is a directory."""
-    from pnacl_build.pipeline.fronts import lower_with_options
+    from pnacl_build.engine.fronts import lower_with_options
 
     directory = Path(cache) if cache else None
     return lower_with_options(_bytes(code), options, name=name, jobs=jobs, cache=directory)
@@ -35,8 +35,8 @@ def check(
     code: Code, *, int_bits: int | None = None, program: bool = False, **options: Any
 ) -> list[Violation]:
     """The rules of the stable form, and of plugins, that `code` breaks."""
-    from pnacl_build.pipeline import driver
-    from pnacl_build.pipeline.resolve import resolve
+    from pnacl_build.engine import driver
+    from pnacl_build.plugins.resolve import resolve
 
     pipeline = resolve(Options.of(int_bits=int_bits, **options))
     limit = None if int_bits is None else pipeline.int_bits
@@ -45,7 +45,7 @@ def check(
 
 def inspect(code: Code) -> dict[str, dict[str, int]]:
     """The instructions, types, intrinsics and imports in `code`, each with its number of uses."""
-    from pnacl_build.pipeline.inventory import inventory
+    from pnacl_build.engine.inventory import inventory
 
     return inventory(_bytes(code))
 
@@ -73,7 +73,7 @@ def make_library(modules: Iterable[Code] | Mapping[str, Code]) -> bytes:
 
 def translate(program: Code, *, name: str = "<program>", jobs: int = 1) -> bytes:
     """A linked program as a WASI module."""
-    from pnacl_build.link import translator
+    from pnacl_build.translator import translate as translator
 
     return translator.translate(_bytes(program), name, notify=_tell, jobs=jobs)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from pnacl_build.link import objects
+from pnacl_build.translator import objects
 
 
 @pytest.fixture(params=[32, 64], ids="limit{}".format)

@@ -8,7 +8,8 @@ import pytest
 
 import pnacl_build
 from pnacl_build import FunctionPass, PNaClError, hookimpl
-from pnacl_build.pipeline import batches, store
+from pnacl_build.engine import batches
+from pnacl_build.support import store
 
 MODULE = """\
 target datalayout = "e-m:e-p:32:32-i64:64-n32:64-S128"

@@ -42,7 +42,7 @@ def test_examples(page, tmp_path):
 
 
 def test_every_option_is_documented():
-    from pnacl_build.pipeline import hooks, options
+    from pnacl_build.plugins import hooks, options
 
     variables = (ROOT / "docs" / "scons.md").read_text(encoding="utf-8")
     for option in (*options.LOWERING, *options.DISCOVERY, *options.OBSERVING, *options.LINKING):

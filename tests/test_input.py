@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 from projects import COMMAND, WASM32
 
-from pnacl_build import PNaClError, check, inspect, limits, link_modules, simplify
+from pnacl_build import PNaClError, check, inspect, link_modules, simplify
 from pnacl_build.cli import main
-from pnacl_build.pipeline import llvm
+from pnacl_build.frontend import llvm
+from pnacl_build.support import limits
 from pnacl_build.testing import Snippet
 
 CASES = sorted(Path(__file__).with_name("cases").glob("*.ll"))
@@ -207,7 +208,7 @@ def test_a_value_just_within_the_limit_is_lowered_in_bounded_time_and_memory(typ
 
 
 def test_the_limit_on_output_counts_all_functions_together(monkeypatch):
-    monkeypatch.setattr("pnacl_build.pipeline.lowering.MAX_EXCESS_OUTPUT", 1 << 20)
+    monkeypatch.setattr("pnacl_build.engine.lowerer.MAX_EXCESS_OUTPUT", 1 << 20)
     function = copying("i512", "%y = mul T %x, %x")
     assert 1 << 16 < len(simplify(function)) < 1 << 20
     with pytest.raises(PNaClError, match="output would pass the limit"):

@@ -7,7 +7,7 @@ from random import Random
 import pytest
 from integer_model import edges, operations, pick, signed
 
-from pnacl_build.pipeline import llvm
+from pnacl_build.frontend import llvm
 from pnacl_build.testing import Snippet, Trap
 
 WIDTHS = [1, 7, 16, 24, 32, 33, 64, 65, 128, 256]

@@ -10,10 +10,11 @@ from wasm_programs import TRAP
 
 import pnacl_build
 from pnacl_build.abi.checker import violations
-from pnacl_build.errors import PNaClError
-from pnacl_build.link import libc, store
+from pnacl_build.link import libc
 from pnacl_build.link.archive import make_archive
 from pnacl_build.link.linker import link
+from pnacl_build.support.errors import PNaClError
+from pnacl_build.toolchain import store
 
 SMALL = """
     #include <math.h>

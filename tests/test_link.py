@@ -13,10 +13,10 @@ from linking import c, exported, functions, imported, ir, run, status, symbols
 from wasm_programs import TRAP
 
 from pnacl_build.abi.checker import violations
-from pnacl_build.errors import PNaClError
 from pnacl_build.link import validation
 from pnacl_build.link.archive import make_archive
 from pnacl_build.link.linker import link
+from pnacl_build.support.errors import PNaClError
 
 ROUNDS = 400
 CALLS_F = "declare i32 @f()\ndefine i32 @main() {\n  %r = call i32 @f()\n  ret i32 %r\n}\n"

@@ -6,8 +6,8 @@ from itertools import permutations
 import pytest
 from linking import c, exported, functions, imported, ir, run, run_wasm, status, symbols, zig
 
-from pnacl_build.errors import PNaClError
 from pnacl_build.link.linker import link
+from pnacl_build.support.errors import PNaClError
 
 ORDERED = """
     #include <stdio.h>

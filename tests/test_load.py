@@ -9,8 +9,7 @@ from wasm_programs import WASM32
 
 import pnacl_build
 from pnacl_build.abi.notes import HEADER, Notes
-from pnacl_build.errors import PNaClError
-from pnacl_build.link.load import to_json
+from pnacl_build.backend.load import to_json
 from pnacl_build.link.model import (
     Alias,
     Constant,
@@ -20,6 +19,7 @@ from pnacl_build.link.model import (
     Relocation,
     Structor,
 )
+from pnacl_build.support.errors import PNaClError
 
 STABLE = r"""
 @"a b;" = internal constant [5 x i8] c"]*\5C\22\00", align 1

@@ -19,9 +19,9 @@ from pnacl_build import (
     hookimpl,
     simplify,
 )
-from pnacl_build.pipeline.builtin import PROFILES
-from pnacl_build.pipeline.options import Options
-from pnacl_build.pipeline.resolve import resolve
+from pnacl_build.plugins.builtin import PROFILES
+from pnacl_build.plugins.options import Options
+from pnacl_build.plugins.resolve import resolve
 
 FIRST_BUILT_IN = resolve(Options(autoload=False)).passes[0].name
 

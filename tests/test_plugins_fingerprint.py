@@ -8,9 +8,10 @@ import pytest
 from projects import plugin
 
 from pnacl_build import PNaClError
-from pnacl_build.pipeline import module_digest, workers
-from pnacl_build.pipeline.options import Options
-from pnacl_build.pipeline.resolve import Resolution, resolve
+from pnacl_build.plugins import module_digest
+from pnacl_build.plugins.options import Options
+from pnacl_build.plugins.resolve import Resolution, resolve
+from pnacl_build.support import workers
 
 
 def fingerprint(*plugins, **options):
@@ -116,7 +117,7 @@ def test_what_an_installed_module_imports_counts(checkout, tmp_path, monkeypatch
 def test_the_form_that_a_profile_writes_counts(checkout):
     def signature(base):
         source = f"""from pnacl_build import *
-from pnacl_build.pipeline.builtin import PROFILES
+from pnacl_build.plugins.builtin import PROFILES
 @hookimpl
 def pnacl_profiles(): yield Profile(name="own", base={base!r}, add=PROFILES["stable"])"""
         plugins = checkout({"p.py": source}).options.plugins

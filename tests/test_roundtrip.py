@@ -6,7 +6,7 @@ import pytest
 from wasm_programs import cc
 
 from pnacl_build import simplify
-from pnacl_build.pipeline.llvm import canonical
+from pnacl_build.frontend.llvm import canonical
 
 SOURCES = Path(__file__).parent / "languages"
 

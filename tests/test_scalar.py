@@ -12,7 +12,7 @@ import pytest
 from wasm_programs import zig
 
 from pnacl_build import simplify
-from pnacl_build.pipeline.llvm import canonical
+from pnacl_build.frontend.llvm import canonical
 
 SOURCE = Path(__file__).parent / "languages" / "native.cpp"
 HOST = platform.machine()

@@ -17,10 +17,10 @@ def test_source_and_options(project):
         "env.PNaClSimplify('a.ll', **ARGUMENTS)",
         "env.PNaClSimplify('b.ll')",
         "import atexit, sys",
-        "heavy = {'llvmlite.binding', 'pnacl_build.pipeline.workers'}",
+        "heavy = {'llvmlite.binding', 'pnacl_build.support.workers'}",
         "atexit.register(lambda: print('loaded:', *sorted(heavy & {*sys.modules})))",
     )
-    assert project.scons().stdout.endswith("loaded: pnacl_build.pipeline.workers\n")
+    assert project.scons().stdout.endswith("loaded: pnacl_build.support.workers\n")
     assert project.read("a.pnacl.ll") == pnacl_build.simplify(adder())
     unrelated = project.scons("PNACL_STATS=1", "PNACL_INT_BITS=32", "CCFLAGS=-O3")
     assert unrelated.stdout == "scons: `.' is up to date.\nloaded:\n"
@@ -134,7 +134,7 @@ def test_a_worker_starts_early_only_for_a_target_that_must_be_built(project):
         ENV,
         """
         import atexit, sys
-        started = lambda *_, **__: print("worker:", "pnacl_build.pipeline.workers" in sys.modules)
+        started = lambda *_, **__: print("worker:", "pnacl_build.support.workers" in sys.modules)
         env.AddPreAction(env.PNaClSimplify("a.ll"), Action(started, None))
         env.PNaClSimplify("unasked", "a.ll")
         atexit.register(started)

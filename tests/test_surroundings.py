@@ -8,7 +8,7 @@ import pytest
 from projects import COMMAND
 
 from pnacl_build import PNaClError, check, simplify
-from pnacl_build.pipeline import workers
+from pnacl_build.support import workers
 
 SOURCE = "@g = global i8 0"
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and a shell")

@@ -6,8 +6,8 @@ from wasm_programs import TRAP, WASM32, Source, execute, instantiate, translated
 
 import pnacl_build
 from pnacl_build.abi.notes import HEADER, Notes
-from pnacl_build.errors import PNaClError
-from pnacl_build.link.translator import translate
+from pnacl_build.support.errors import PNaClError
+from pnacl_build.translator.translate import translate
 
 pytestmark = pytest.mark.usefixtures("object_size")
 I64 = wasmtime.ValType.i64()
@@ -200,7 +200,7 @@ def test_an_invalid_result_is_not_returned():
 
 
 def test_only_the_first_link_announces_libc_and_a_stale_record_is_renewed(tmp_path, monkeypatch):
-    monkeypatch.setattr("pnacl_build.link.wasi.user_cache", lambda: str(tmp_path))
+    monkeypatch.setattr("pnacl_build.translator.wasi.user_cache", lambda: str(tmp_path))
 
     def notices():
         said = []

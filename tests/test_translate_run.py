@@ -7,8 +7,8 @@ import pytest
 import wasmtime
 from wasm_programs import Source
 
-from pnacl_build.errors import PNaClError
-from pnacl_build.link.runner import run
+from pnacl_build.support.errors import PNaClError
+from pnacl_build.toolchain.runner import run
 
 PROGRAM = r"""
 #include <stdio.h>

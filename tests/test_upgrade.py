@@ -7,7 +7,7 @@ import pytest
 from wasm_programs import WASM32
 
 from pnacl_build import PNaClError, simplify
-from pnacl_build.pipeline import bitcode, llvm, upgrade
+from pnacl_build.frontend import bitcode, llvm, upgrade
 from pnacl_build.testing import Snippet
 
 # The address of @absent is 0 when the program runs, and LLVM cannot know that.

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from projects import is_running, needs_proc, wait_until
 
-from pnacl_build.errors import PNaClError
-from pnacl_build.files import read_input, write_atomically
-from pnacl_build.pipeline import workers
+from pnacl_build.support import workers
+from pnacl_build.support.errors import PNaClError
+from pnacl_build.support.files import read_input, write_atomically
 
 
 def refuse():

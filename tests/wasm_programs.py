@@ -8,8 +8,8 @@ import wasmtime
 
 import pnacl_build
 from pnacl_build.link.linker import link
-from pnacl_build.link.toolchain import zig_command
-from pnacl_build.link.translator import translate
+from pnacl_build.toolchain.installation import zig_command
+from pnacl_build.translator.translate import translate
 
 WASM32 = """\
 target datalayout = "e-m:e-p:32:32-p10:8:8-p20:8:8-i64:64-i128:128-n32:64-S128-ni:1:10:20"

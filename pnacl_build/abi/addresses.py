@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from pnacl_build.errors import PNaClError
 from pnacl_build.ir.constants import BlockAddress, Expression, Float, Undefined, Zero, to_signed
 from pnacl_build.ir.module import Module
 from pnacl_build.ir.offsets import decompose
 from pnacl_build.ir.symbols import Alias, FunctionSymbol, Symbol
 from pnacl_build.ir.values import CASTS, Value
+from pnacl_build.support.errors import PNaClError
 
 
 class Address(NamedTuple):

@@ -9,7 +9,6 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from pnacl_build.errors import PNaClError
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant, undefined
 from pnacl_build.ir.layout import round_up
@@ -17,6 +16,7 @@ from pnacl_build.ir.parts import leaves, word_types
 from pnacl_build.ir.signature import Parameter, Signature
 from pnacl_build.ir.types import DOUBLE, FLOAT, PTR, VOID, Type, integer
 from pnacl_build.ir.values import Value
+from pnacl_build.support.errors import PNaClError
 
 RESULT_ALIGNMENT = 8
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from pnacl_build.abi.addresses import Address, evaluate
-from pnacl_build.errors import PNaClError
 from pnacl_build.ir.constants import Aggregate, Bytes, Undefined, Zero
 from pnacl_build.ir.module import Module
 from pnacl_build.ir.values import Value
-from pnacl_build.limits import MAX_DATA_BYTES
+from pnacl_build.support.errors import PNaClError
+from pnacl_build.support.limits import MAX_DATA_BYTES
 
 LONG_RUN = 4096  # zeros from this many up are a piece of their own, and cost nothing
 Piece = bytes | int | Address  # an int is that many zeros

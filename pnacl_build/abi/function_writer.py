@@ -11,13 +11,13 @@ from itertools import count
 from pnacl_build.abi import form
 from pnacl_build.abi.form import spelled
 from pnacl_build.abi.symbol_writer import SymbolWriter, linkage
-from pnacl_build.errors import BadOutput
 from pnacl_build.ir.constants import Undefined, Zero, constant
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.symbols import Symbol
 from pnacl_build.ir.types import I8, I32, PTR, VOID
 from pnacl_build.ir.values import CASTS, FLOAT_OPS, INTEGER_OPS, Instruction, Value
 from pnacl_build.ir.writer import unused_prefix, write_instruction
+from pnacl_build.support.errors import BadOutput
 
 _TRUE_POINTERS = frozenset(("alloca", "llvm.stacksave", "llvm.nacl.read.tp"))
 _MAYBE_COPIES = frozenset(("freeze", "ptrtoint", "inttoptr", "bitcast"))

@@ -9,7 +9,6 @@ from pnacl_build.abi.addresses import evaluate, function_behind, needs_linker
 from pnacl_build.abi.convention import has_hidden_result
 from pnacl_build.abi.function_writer import FunctionWriter
 from pnacl_build.abi.symbol_writer import SymbolWriter, linkage
-from pnacl_build.errors import PNaClError
 from pnacl_build.ir.builder import Builder, build_function
 from pnacl_build.ir.constants import constant, member
 from pnacl_build.ir.function import Function
@@ -19,6 +18,7 @@ from pnacl_build.ir.symbols import Alias, FunctionSymbol, Symbol, Variable
 from pnacl_build.ir.text import GLOBAL, name_of, suffixed
 from pnacl_build.ir.types import PTR, VOID
 from pnacl_build.ir.values import Value
+from pnacl_build.support.errors import PNaClError
 
 _STRUCTOR_SECTION = re.compile(r"\.(init|fini)_array(?:\.(\d+))?$")
 _LAST_PRIORITY = 65535

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pnacl_build.errors import PNaClError
 from pnacl_build.ir.text import plain, quote, unquote
+from pnacl_build.support.errors import PNaClError
 
 VERSION = 1
 TRIPLE = "le32-unknown-nacl"

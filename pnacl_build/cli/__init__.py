@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 
-from pnacl_build.errors import PNaClError
+from pnacl_build.support.errors import PNaClError
 
 INTERRUPTED = 130
 

@@ -10,9 +10,9 @@ from collections.abc import Iterable
 from contextlib import redirect_stdout
 from typing import Any
 
-from pnacl_build.errors import PNaClError
-from pnacl_build.pipeline.options import DISCOVERY, LINKING, LOWERING, OBSERVING, Option, Options
-from pnacl_build.pipeline.options import names as split_names
+from pnacl_build.plugins.options import DISCOVERY, LINKING, LOWERING, OBSERVING, Option, Options
+from pnacl_build.plugins.options import names as split_names
+from pnacl_build.support.errors import PNaClError
 
 _COMMANDS = {
     "simplify": (
@@ -156,7 +156,7 @@ def _add_discovery(group: Any) -> None:
 
 def _plugin_options(words: list[str]) -> list[Option]:
     """Plugins add flags, so the flags that choose plugins are read first."""
-    from pnacl_build.pipeline.resolve import registry_for
+    from pnacl_build.plugins.resolve import registry_for
 
     chooser = ArgumentParser(prog="pnacl-build", add_help=False, allow_abbrev=False)
     _add_discovery(chooser)

@@ -10,12 +10,13 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from pnacl_build import api, library_names
-from pnacl_build.errors import PNaClError
-from pnacl_build.files import read_input, write_atomically
-from pnacl_build.pipeline import workers
-from pnacl_build.pipeline.options import Options, link_settings
-from pnacl_build.pipeline.worker_loop import tune_collector
+from pnacl_build import api
+from pnacl_build.link import library_names
+from pnacl_build.plugins.options import Options, link_settings
+from pnacl_build.support import workers
+from pnacl_build.support.errors import PNaClError
+from pnacl_build.support.files import read_input, write_atomically
+from pnacl_build.support.worker_loop import tune_collector
 
 _WASM_MAGIC = b"\0asm"
 _STANDARD_INPUT, _STANDARD_OUTPUT = 0, 1
@@ -44,8 +45,8 @@ def _simplify(arguments: Namespace) -> str:
 
     from pathlib import Path
 
-    from pnacl_build.pipeline.fronts import lower_with_options
-    from pnacl_build.progress import progress_line
+    from pnacl_build.engine.fronts import lower_with_options
+    from pnacl_build.support.progress import progress_line
 
     options = {"plugins": arguments.plugin, **arguments.options}
     cache = Path(arguments.cache) if arguments.cache else None
@@ -103,7 +104,7 @@ def _translated(name: str, data: bytes, jobs: int) -> bytes:
 
 
 def _run(arguments: Namespace) -> int:
-    from pnacl_build.link.runner import run
+    from pnacl_build.toolchain.runner import run
 
     name, data = _read(arguments.input)
     wasm = data if data.startswith(_WASM_MAGIC) else _translated(name, data, arguments.jobs)
@@ -114,8 +115,8 @@ def _run(arguments: Namespace) -> int:
 
 
 def _passes(arguments: Namespace) -> str:
-    from pnacl_build.pipeline.registry import BUILT_IN
-    from pnacl_build.pipeline.resolve import resolve
+    from pnacl_build.plugins.registry import BUILT_IN
+    from pnacl_build.plugins.resolve import resolve
 
     pipeline = resolve(Options.of(arguments.plugin, **arguments.options))
     rows = [(p.name, pipeline.providers.get(p.name, BUILT_IN), p.purpose) for p in pipeline.passes]
@@ -138,7 +139,7 @@ def _inspect(arguments: Namespace) -> str:
 
 
 def _dump(arguments: Namespace) -> str:
-    from pnacl_build.link.load import read, to_json
+    from pnacl_build.backend.load import read, to_json
 
     return to_json(read(*_read(arguments.input)))
 

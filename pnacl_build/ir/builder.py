@@ -16,7 +16,7 @@ from pnacl_build.ir.symbols import FunctionSymbol, Helper, Symbol, Variable
 from pnacl_build.ir.text import global_ref
 from pnacl_build.ir.types import I1, I8, I32, PTR, VOID, Type, integer, primitive
 from pnacl_build.ir.values import Access, Allocation, Block, Call, Instruction, Temporary, Value
-from pnacl_build.limits import MAX_BUILT_INSTRUCTIONS
+from pnacl_build.support.limits import MAX_BUILT_INSTRUCTIONS
 
 Operand = Value | int  # an int takes the type of the other operand
 

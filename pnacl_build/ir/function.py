@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from itertools import compress
 
-from pnacl_build.errors import PNaClError
 from pnacl_build.ir.module import Module
 from pnacl_build.ir.symbols import FunctionSymbol, Symbol
 from pnacl_build.ir.text import suffixed
 from pnacl_build.ir.types import VOID, Type
 from pnacl_build.ir.values import LANEWISE, Block, Instruction, Temporary, Value
+from pnacl_build.support.errors import PNaClError
 
 # Marks in `Function.ops` for rare things that no opcode shows.
 COMPUTED_CONSTANT = "computed constant"

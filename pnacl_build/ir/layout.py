@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from pnacl_build.errors import PNaClError
 from pnacl_build.ir.types import Type, integer
+from pnacl_build.support.errors import PNaClError
 
 # What LLVM assumes where a layout is silent.
 _DEFAULTS = "p:64:64-i8:8-i16:16-i32:32-i64:32:64-f16:16-f32:32-f64:64-f128:128-v64:64-v128:128"

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from pnacl_build.errors import PNaClError
 from pnacl_build.ir.types import I32, Type, integer
-from pnacl_build.limits import MAX_PARTS
+from pnacl_build.support.errors import PNaClError
+from pnacl_build.support.limits import MAX_PARTS
 
 
 class Leaf(NamedTuple):

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-from pnacl_build.errors import PNaClError
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import undefined
 from pnacl_build.ir.function import Function, Refusal, resolved
 from pnacl_build.ir.types import VOID
 from pnacl_build.ir.values import Instruction, Temporary, Value
+from pnacl_build.support.errors import PNaClError
 
 # A rule builds in front of its instruction. It returns None to keep the instruction, or else
 # the value that replaces it; for an instruction without a result, any value, such as REMOVED.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 
-from pnacl_build.errors import PNaClError
 from pnacl_build.ir import constants, types
 from pnacl_build.ir.constants import Aggregate, Constant, Expression, constant
 from pnacl_build.ir.layout import Layout
@@ -12,7 +11,8 @@ from pnacl_build.ir.signature import Parameter, Signature, parameter
 from pnacl_build.ir.symbols import Symbol
 from pnacl_build.ir.types import Type
 from pnacl_build.ir.values import CASTS, Value
-from pnacl_build.limits import MAX_INTEGER_BITS, MAX_NESTING, MAX_PARTS
+from pnacl_build.support.errors import PNaClError
+from pnacl_build.support.limits import MAX_INTEGER_BITS, MAX_NESTING, MAX_PARTS
 
 _TOKEN = re.compile(r"[^\s,()\[\]{}<>]+|\S")
 _ARRAY = re.compile(r"\][ \w]* \[")  # a constant, after its type

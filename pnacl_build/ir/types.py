@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import cache
 
-from pnacl_build.errors import PNaClError
-from pnacl_build.limits import MAX_TYPE_TEXT
+from pnacl_build.support.errors import PNaClError
+from pnacl_build.support.limits import MAX_TYPE_TEXT
 
 FLOAT_BITS = {
     "half": 16,

@@ -5,9 +5,9 @@ import struct
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
-from pnacl_build.errors import PNaClError
 from pnacl_build.link.symbols import StableFile, read_module
 from pnacl_build.link.table import defined_names
+from pnacl_build.support.errors import PNaClError
 
 MAGIC = b"!<arch>\n"
 _HEADER = re.compile(rb"(.{16}).{32}(\d[\d ]{9})`\n", re.DOTALL)

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from pnacl_build.errors import PNaClError
 from pnacl_build.ir.text import name_of
-from pnacl_build.link import target
 from pnacl_build.link.reach import Reach
 from pnacl_build.link.symbols import StableFile, Symbol
+from pnacl_build.support.errors import PNaClError
+from pnacl_build.translator import target
 
 _LONGEST_CHAIN = 12
 

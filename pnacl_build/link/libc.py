@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 from pnacl_build.ir.text import NAME, name_of
 from pnacl_build.link.archive import read_members
 from pnacl_build.link.lowering import lower
-from pnacl_build.link.store import Store
 from pnacl_build.link.symbols import Function, StableFile, read_module
-from pnacl_build.link.toolchain import FROM_LIBCXX, first_build_notice, zig_version
-from pnacl_build.pipeline.resolve import engine_signature
+from pnacl_build.plugins.resolve import engine_signature
+from pnacl_build.toolchain import installation
+from pnacl_build.toolchain.installation import FROM_LIBCXX, first_build_notice, zig_version
+from pnacl_build.toolchain.store import Store
 
 if TYPE_CHECKING:
-    from pnacl_build.link.slicing import Slicer
+    from pnacl_build.toolchain.slicing import Slicer
 
 # The linker's own names for `fmod`, which a program's definition of it cannot capture.
 _REMAINDERS = {"@pnacl.frem.float": "@fmodf", "@pnacl.frem.double": "@fmod"}
@@ -53,7 +54,7 @@ class Runtime:
     def _lower(self, name: str, number: int, only: str | None) -> bytes:
         file, source = self._members[number]
         if only:
-            from pnacl_build.link.slicing import Slicer
+            from pnacl_build.toolchain.slicing import Slicer
 
             if number not in self._slicers:
                 self._slicers[number] = Slicer(source.decode("latin-1"), file.removesuffix(".ll"))
@@ -72,7 +73,10 @@ class Runtime:
 
     @cached_property
     def _members(self) -> list[tuple[str, bytes]]:
-        recipe = [Path(__file__).with_name(name) for name in ("libc_sources.py", "slicing.py")]
+        recipe = [
+            Path(installation.__file__).with_name(name)
+            for name in ("libc_sources.py", "slicing.py")
+        ]
         store = Store("libc", f"{self._zig} {[file.read_bytes() for file in recipe]}")
         return list(read_members("libc", store.get(self._language, self._build)).values())
 
@@ -81,7 +85,7 @@ class Runtime:
         return dict(json.loads(self._members[0][1]))
 
     def _build(self) -> bytes:
-        from pnacl_build.link.libc_sources import build
+        from pnacl_build.toolchain.libc_sources import build
 
         self._notify(first_build_notice(self._language))
         return build(self._language)

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from pnacl_build.abi.notes import Notes
-from pnacl_build.errors import PNaClError
 from pnacl_build.ir.text import NAME, global_ref
 from pnacl_build.link import threads
 from pnacl_build.link.archive import MAGIC, Archive
@@ -17,6 +16,7 @@ from pnacl_build.link.symbols import StableFile, Symbol, read_module
 from pnacl_build.link.table import Library, SymbolTable, is_wasm32
 from pnacl_build.link.thunks import Thunks
 from pnacl_build.link.validation import require_stable
+from pnacl_build.support.errors import PNaClError
 
 _LABEL = re.compile(rf"\s*{NAME}: *\n", re.ASCII)
 

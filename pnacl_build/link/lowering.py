@@ -8,11 +8,11 @@ from pnacl_build.ir.text import quote
 from pnacl_build.link.symbols import StableFile, read_module
 
 if TYPE_CHECKING:
-    from pnacl_build.pipeline.records import Pipeline
+    from pnacl_build.plugins.records import Pipeline
 
 
 def lower(name: str, source: bytes, int_bits: int) -> bytes:
-    from pnacl_build.pipeline.driver import Run, lower
+    from pnacl_build.engine.driver import Run, lower
 
     return lower(source, _pipeline(int_bits), Run(name=name)).text.encode()
 
@@ -25,7 +25,7 @@ def lower_generated(name: str, source: str, like: Notes) -> StableFile:
 
 @cache
 def _pipeline(int_bits: int) -> "Pipeline":
-    from pnacl_build.pipeline.options import Options
-    from pnacl_build.pipeline.resolve import resolve
+    from pnacl_build.plugins.options import Options
+    from pnacl_build.plugins.resolve import resolve
 
     return resolve(Options(int_bits=int_bits, autoload=False))

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from pnacl_build.abi.notes import Alias, Notes
-from pnacl_build.errors import PNaClError
 from pnacl_build.ir.text import readable, suffixed
 from pnacl_build.link import data
 from pnacl_build.link.reach import Reach
 from pnacl_build.link.symbols import ADDRESS, REF, Function, StableFile, Symbol, Variable
 from pnacl_build.link.table import Binding, SymbolTable
+from pnacl_build.support.errors import PNaClError
 
 _USE = re.compile(rf"({REF})(\(?)", re.ASCII)
 

@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from pnacl_build.errors import PNaClError
 from pnacl_build.ir.text import readable, suffixed
 from pnacl_build.link.startup import CALL_CTORS, CALL_DTORS, Startup, as_function
 from pnacl_build.link.symbols import Function, Symbol
 from pnacl_build.link.table import Binding, Library, SymbolTable
 from pnacl_build.link.thread_exit import RUN_DESTRUCTORS, thread_exit_module
-from pnacl_build.link.toolchain import GET_ENVIRON
+from pnacl_build.support.errors import PNaClError
+from pnacl_build.toolchain.installation import GET_ENVIRON
 
 _MAINS = ("@__main_argc_argv", "@main", "@__main_void", "@__original_main")
 _START = "@_start"

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from operator import itemgetter
 
 from pnacl_build.abi.notes import Notes
-from pnacl_build.errors import PNaClError
 from pnacl_build.ir.text import readable
 from pnacl_build.link import data
 from pnacl_build.link.symbols import Function, StableFile, Variable
 from pnacl_build.link.table import Binding, SymbolTable
-from pnacl_build.link.toolchain import GET_ENVIRON
+from pnacl_build.support.errors import PNaClError
+from pnacl_build.toolchain.installation import GET_ENVIRON
 
 CALL_CTORS = "@__wasm_call_ctors"  # a start file that calls this chooses the moment itself
 CALL_DTORS = "@__wasm_call_dtors"  # libc's: runs exit handlers and flushes streams

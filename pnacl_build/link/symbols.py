@@ -7,9 +7,9 @@ import re
 from dataclasses import dataclass, field
 
 from pnacl_build.abi.notes import HEADER, Notes, read_notes
-from pnacl_build.errors import PNaClError
+from pnacl_build.frontend.source import decoded
 from pnacl_build.ir.text import GLOBAL, NAME, readable, tidy
-from pnacl_build.pipeline.source import decoded
+from pnacl_build.support.errors import PNaClError
 
 REF = f"@{NAME}"
 # The instruction that takes a symbol's address: its result, and the symbol.

@@ -4,9 +4,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-from pnacl_build.errors import PNaClError
 from pnacl_build.ir.text import readable
 from pnacl_build.link.symbols import Function, StableFile, Symbol, Variable
+from pnacl_build.support.errors import PNaClError
 
 _UNDEFINED, _OVERRIDABLE_WEAK, _OVERRIDABLE, _WEAK, _COMMON, _STRONG = range(6)
 _RANKS = {"external": _STRONG, "common": _COMMON}

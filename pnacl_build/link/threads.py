@@ -13,10 +13,10 @@ import re
 from collections.abc import Iterator
 from itertools import count
 
-from pnacl_build.errors import PNaClError
 from pnacl_build.ir.text import NAME, readable
 from pnacl_build.link import data
 from pnacl_build.link.symbols import ADDRESS, Function, StableFile, Variable
+from pnacl_build.support.errors import PNaClError
 
 IMAGE = "@pnacl.tls"
 OPERATIONS = {"1": "add", "2": "sub", "3": "or", "4": "and", "5": "xor", "6": "xchg"}

@@ -10,11 +10,11 @@ import zlib
 from typing import TYPE_CHECKING
 
 from pnacl_build.abi.notes import Notes
-from pnacl_build.errors import PNaClError
 from pnacl_build.ir.text import readable, suffixed
 from pnacl_build.link.lowering import lower_generated
 from pnacl_build.link.symbols import Function, StableFile, Symbol
 from pnacl_build.link.table import Binding, SymbolTable, own_binding
+from pnacl_build.support.errors import PNaClError
 
 if TYPE_CHECKING:
     from pnacl_build.ir.signature import Signature

@@ -7,10 +7,10 @@ from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 
 from pnacl_build.abi.checker import violations
-from pnacl_build.errors import PNaClError
+from pnacl_build.frontend import llvm
+from pnacl_build.frontend.source import decoded
 from pnacl_build.link.symbols import Function, StableFile, Symbol
-from pnacl_build.pipeline import llvm
-from pnacl_build.pipeline.source import decoded
+from pnacl_build.support.errors import PNaClError
 
 _WORTH_A_WORKER = 3_000_000  # bytes of text; LLVM verifies less before a worker has started
 
@@ -48,7 +48,7 @@ def _left_out(module: StableFile, live: Container[Symbol]) -> str:
 def _verify(text: str, jobs: int, *, program: bool) -> None:
     job = None
     if jobs > 1 and len(text) > _WORTH_A_WORKER:
-        from pnacl_build.pipeline import workers
+        from pnacl_build.support import workers
 
         job = workers.submit(llvm.verify, text)
     try:
@@ -64,7 +64,7 @@ def _verify(text: str, jobs: int, *, program: bool) -> None:
 
 
 def _blame(modules: Iterable[StableFile]) -> None:
-    from pnacl_build.pipeline.driver import check
+    from pnacl_build.engine.driver import check
 
     for module in modules:
         try:

@@ -9,14 +9,14 @@ from SCons.Node.FS import File, find_file
 from SCons.Scanner import FindPathDirs
 from SCons.Util import flatten
 
-from pnacl_build import library_names
-from pnacl_build.errors import PNaClError
-from pnacl_build.pipeline.options import LINKING, OBSERVING, link_settings, take
-from pnacl_build.pipeline.resolve import Resolution, engine_signature
+from pnacl_build.link import library_names
+from pnacl_build.plugins.options import LINKING, OBSERVING, link_settings, take
+from pnacl_build.plugins.resolve import Resolution, engine_signature
 from pnacl_build.scons import interrupts, jobs, variables, warm_up
 from pnacl_build.scons.compiler import toolchain_signature
 from pnacl_build.scons.cores import share
 from pnacl_build.scons.record import distrust_if_altered
+from pnacl_build.support.errors import PNaClError
 
 
 class Step(FunctionAction):  # type: ignore[misc]
@@ -82,7 +82,7 @@ class Step(FunctionAction):  # type: ignore[misc]
 
 
 def _in_worker(job: Callable[..., None], target: Any, *arguments: object) -> None:
-    from pnacl_build.pipeline import workers
+    from pnacl_build.support import workers
 
     workers.call(job, str(target), *arguments)
 

@@ -8,8 +8,8 @@ from SCons.Node.FS import Base as FileSystemNode
 from SCons.Scanner.C import CScanner
 from SCons.Util import flatten
 
-from pnacl_build import library_names
-from pnacl_build.pipeline.hooks import hookimpl
+from pnacl_build.link import library_names
+from pnacl_build.plugins.hooks import hookimpl
 from pnacl_build.scons.actions import Library, Link, Simplify, Translate
 from pnacl_build.scons.compiler import C_SUFFIXES, CXX_SUFFIXES, Compile
 from pnacl_build.scons.variables import DEFAULT_CACHE

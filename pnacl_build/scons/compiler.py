@@ -9,9 +9,9 @@ from SCons.Errors import BuildError
 from SCons.Subst import SUBST_SIG, Literal
 from SCons.Util import CLVar
 
-from pnacl_build.errors import PNaClError
-from pnacl_build.link.toolchain import zig_command, zig_version
 from pnacl_build.scons.record import distrust_if_altered
+from pnacl_build.support.errors import PNaClError
+from pnacl_build.toolchain.installation import zig_command, zig_version
 
 C_SUFFIXES = (".c",)
 CXX_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".C")

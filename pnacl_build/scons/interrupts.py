@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
-from pnacl_build.errors import PNaClError
+from pnacl_build.support.errors import PNaClError
 
 _STOPPING = (signal.SIGINT, signal.SIGTERM)
 _interrupted = threading.Event()
@@ -28,7 +28,7 @@ def _listen(listener: socket.socket, bell: socket.socket) -> None:
     with listener, bell:
         while numbers := listener.recv(1):
             if numbers[0] in _STOPPING and _running:
-                from pnacl_build.pipeline import workers
+                from pnacl_build.support import workers
 
                 _interrupted.set()
                 workers.stop_all()

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from pnacl_build.files import read_input, write_atomically
-from pnacl_build.progress import progress_line
+from pnacl_build.support.files import read_input, write_atomically
+from pnacl_build.support.progress import progress_line
 
 if TYPE_CHECKING:
-    from pnacl_build.pipeline.records import Pipeline
+    from pnacl_build.plugins.records import Pipeline
 
 
 def simplify(
@@ -20,13 +20,13 @@ def simplify(
     poll: Callable[[], None] | None = None,
 ) -> None:
     """`poll` is called after each function, and may raise to stop the job."""
-    from pnacl_build.pipeline import workers
+    from pnacl_build.support import workers
 
     data = read_input(source)
     workers.start_for(len(data), run["jobs"] if run["resolve"] else 1)
 
-    from pnacl_build.pipeline.driver import Run
-    from pnacl_build.pipeline.fronts import lower_and_report
+    from pnacl_build.engine.driver import Run
+    from pnacl_build.engine.fronts import lower_and_report
 
     with progress_line(source) as show:
 

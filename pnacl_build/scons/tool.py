@@ -7,11 +7,11 @@ from SCons.Errors import StopError
 from SCons.Subst import Literal
 from SCons.Util import flatten
 
-from pnacl_build.errors import PNaClError
-from pnacl_build.pipeline.plugins import Plugin, load_plugins
-from pnacl_build.pipeline.registry import BUILT_IN, Registry
+from pnacl_build.plugins.discovery import Plugin, load_plugins
+from pnacl_build.plugins.registry import BUILT_IN, Registry
 from pnacl_build.scons import builders, compiler, interrupts
 from pnacl_build.scons.variables import DEFAULT_CACHE, discovery_options, located
+from pnacl_build.support.errors import PNaClError
 
 
 def generate(env: Any) -> None:

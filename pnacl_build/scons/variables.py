@@ -10,10 +10,10 @@ from typing import Any
 from SCons.Node.FS import Base as FileSystemNode
 from SCons.Util import flatten, is_Sequence
 
-from pnacl_build.pipeline.options import DISCOVERY, LOWERING, Option, Options
-from pnacl_build.pipeline.plugins import locate
-from pnacl_build.pipeline.registry import Registry
-from pnacl_build.pipeline.resolve import Resolution, registry_for
+from pnacl_build.plugins.discovery import locate
+from pnacl_build.plugins.options import DISCOVERY, LOWERING, Option, Options
+from pnacl_build.plugins.registry import Registry
+from pnacl_build.plugins.resolve import Resolution, registry_for
 
 DEFAULT_CACHE = "#.pnacl-cache"
 

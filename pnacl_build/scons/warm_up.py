@@ -4,8 +4,8 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from pnacl_build.errors import PNaClError
 from pnacl_build.scons.record import is_plainly_stale
+from pnacl_build.support.errors import PNaClError
 
 _MODES_THAT_BUILD_NOTHING = ("no_exec", "question", "clean")
 
@@ -20,7 +20,7 @@ def if_stale(target: Any, env: Any) -> None:
 
 @cache
 def _start() -> None:
-    from pnacl_build.pipeline import workers
+    from pnacl_build.support import workers
 
     with suppress(PNaClError):  # the job that needs the worker reports the failure
         workers.start(1)

@@ -12,8 +12,8 @@ from typing import Any
 
 from pnacl_build.api import simplify
 from pnacl_build.ir.reader import target_string
-from pnacl_build.link.codegen import HEADER
 from pnacl_build.testing.executable import Executable, Trap
+from pnacl_build.translator.codegen import HEADER
 
 __all__ = ["Executable", "Snippet", "Trap"]
 

@@ -2,18 +2,18 @@
 
 from typing import Any
 
-from pnacl_build.errors import PNaClError
+from pnacl_build.frontend import llvm
 from pnacl_build.ir.layout import round_up
 from pnacl_build.ir.module import Module
 from pnacl_build.ir.reader import read_module
 from pnacl_build.ir.symbols import FunctionSymbol, Variable
 from pnacl_build.ir.types import VOID
 from pnacl_build.link.table import is_wasm32
-from pnacl_build.link.toolchain import require
-from pnacl_build.pipeline import llvm
-from pnacl_build.pipeline.options import unknown
+from pnacl_build.plugins.options import unknown
+from pnacl_build.support.errors import PNaClError
 from pnacl_build.testing import harness
 from pnacl_build.testing.values import decode, encode
+from pnacl_build.toolchain.installation import require
 
 _PAGE = 1 << 16
 _ALIGNMENT = 256  # of each buffer

@@ -7,17 +7,17 @@ import sys
 from collections.abc import Iterable, Sequence
 
 from pnacl_build.abi.notes import read_notes
+from pnacl_build.frontend import llvm
 from pnacl_build.ir.module import Module
 from pnacl_build.ir.signature import Signature
 from pnacl_build.ir.symbols import FunctionSymbol, Symbol
 from pnacl_build.ir.types import VOID, Type, struct
-from pnacl_build.link.boundary import Boundary
-from pnacl_build.link.codegen import emit_object
 from pnacl_build.link.linker import link
 from pnacl_build.link.lowering import lower
 from pnacl_build.link.symbols import read_stable
-from pnacl_build.link.wasi import link_objects
-from pnacl_build.pipeline import llvm
+from pnacl_build.translator.boundary import Boundary
+from pnacl_build.translator.codegen import emit_object
+from pnacl_build.translator.wasi import link_objects
 
 ADDRESS = "test.address"  # of the symbol with this number
 STACK_POINTER = "__stack_pointer"

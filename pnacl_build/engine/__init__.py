@@ -1,0 +1,1 @@
+"""From text and a pipeline to checked output. Start at `driver`."""

@@ -1,0 +1,81 @@
+"""Turns what goes wrong in a pass into a message that says where, and whose fault it is."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import ParamSpec, TypeVar
+
+from pnacl_build.ir.function import Refusal
+from pnacl_build.ir.module import Module
+from pnacl_build.ir.requests import NameTaken
+from pnacl_build.ir.symbols import Symbol
+from pnacl_build.ir.text import name_of, readable
+from pnacl_build.ir.types import VOID
+from pnacl_build.ir.writer import write_instruction
+from pnacl_build.plugins.faults import described
+from pnacl_build.plugins.records import Pipeline
+from pnacl_build.support.errors import BadOutput, PNaClError
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+@contextmanager
+def in_function(module: Module, symbol: Symbol) -> Iterator[None]:
+    try:
+        yield
+    except BadOutput:
+        raise
+    except PNaClError as error:
+        located = PNaClError(f"in {readable(symbol.ref)}: {error.message}")
+        located.landmarks = error.landmarks
+        if isinstance(error, Refusal) and (found := error.instruction):
+            metadata, found.metadata = found.metadata, ""
+            text = write_instruction(found).partition("\n")[0]
+            located.message += f"\n  {readable(text)[:200]}{_source_line(module, metadata)}"
+            located.near(text.partition(" #")[0] if found.type is VOID else f"{found.ref} =")
+        raise located.near(symbol.ref, after=r"define\s[^@]*") from None
+
+
+def _source_line(module: Module, metadata: str) -> str:
+    """Where the debug info says that an instruction came from, with that line if it is there."""
+
+    def field(node: str | None, name: str) -> str | None:
+        found = re.search(rf"(?m)^{node} = .*\b{name}: ([^,)]+)", module.tail)
+        return found[1] if found else None
+
+    location = next(iter(re.findall(r"!dbg (!\d+)", metadata)), None)
+    line, file = field(location, "line"), field(field(location, "scope"), "file")
+    name, directory = (
+        name_of("@" + (field(file, key) or '""')) for key in ("filename", "directory")
+    )
+    if not (line and name):
+        return ""
+    text, path = "", Path(directory, name)
+    with suppress(OSError, ValueError, IndexError):
+        if path.is_file():
+            text = ": " + path.read_text(errors="replace").split("\n")[int(line) - 1].strip()[:200]
+    return f"\n  from {name}:{line}{text}"
+
+
+def culprit(pipeline: Pipeline, kind: str, name: str) -> str:
+    provider = pipeline.providers.get(name)
+    return f"the {kind} {name!r}" + (f" of the plugin {provider!r}" if provider else "")
+
+
+def in_plugin(
+    code: Callable[Arguments, Result], pipeline: Pipeline, kind: str, name: str
+) -> Callable[Arguments, Result]:
+    def guarded(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        try:
+            return code(*arguments, **keywords)
+        except NameTaken:
+            raise
+        except PNaClError as error:
+            error.message += f" (in {culprit(pipeline, kind, name)})"
+            raise
+        except (Exception, SystemExit) as error:
+            raise PNaClError(f"{culprit(pipeline, kind, name)} raised {described(error)}") from None
+
+    return guarded

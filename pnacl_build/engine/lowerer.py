@@ -1,0 +1,145 @@
+"""Runs the passes over functions and writes them. A function's result depends on no other's."""
+
+from collections.abc import Iterable
+from time import perf_counter
+from typing import NamedTuple
+
+from pnacl_build.abi import form
+from pnacl_build.abi.function_writer import FunctionWriter
+from pnacl_build.abi.module_writer import Addition
+from pnacl_build.abi.symbol_writer import SymbolWriter
+from pnacl_build.engine.blame import in_function, in_plugin
+from pnacl_build.engine.report import Report
+from pnacl_build.ir.body_reader import read_function
+from pnacl_build.ir.builder import build_function
+from pnacl_build.ir.funclets import place_calls_in_funclets
+from pnacl_build.ir.function import Function
+from pnacl_build.ir.layout import for_ordinary_ir
+from pnacl_build.ir.module import Goal, Module
+from pnacl_build.ir.symbols import FunctionSymbol, Helper, OtherSignature, Symbol, Variable
+from pnacl_build.ir.writer import write_function, write_symbol
+from pnacl_build.plugins.records import FunctionPass, Pipeline
+from pnacl_build.support.errors import PNaClError
+from pnacl_build.support.limits import MAX_EXCESS_OUTPUT, USUAL_GROWTH
+
+
+class Lowered(NamedTuple):
+    text: str
+    additions: dict[str, Addition]  # all that it needs and the module lacks
+    consulted: frozenset[str]  # symbols that it depends on without naming them
+    excess: int  # bytes beyond the usual growth
+
+
+class Lowerer:
+    def __init__(self, module: Module, pipeline: Pipeline, report: Report) -> None:
+        if not pipeline.stable:
+            module.layout = for_ordinary_ir(module.layout, module.triple)
+        self.module = module
+        self.pipeline = pipeline
+        self.report = report
+        self.symbols = SymbolWriter(module)
+        self._passes = [each for each in pipeline.passes if isinstance(each, FunctionPass)]
+        self._helpers: dict[str, Lowered] = {}
+        self._excess = 0
+        self._building: set[str] = set()
+        intrinsics = {
+            name: in_plugin(each.lower, pipeline, "intrinsic", name)
+            for name, each in pipeline.intrinsics.items()
+        }
+        module.goal = Goal(
+            pipeline.stable, pipeline.int_bits, pipeline.exceptions, intrinsics, pipeline.settings
+        )
+
+    def definitions(self) -> list[FunctionSymbol]:
+        """The functions that are to be lowered."""
+        found = [
+            s for s in self.module.symbols.values() if isinstance(s, FunctionSymbol) and s.body
+        ]
+        return [symbol for symbol in found if not (self.pipeline.stable and symbol.is_imported)]
+
+    def read(self, symbol: FunctionSymbol) -> Function:
+        with in_function(self.module, symbol):
+            return read_function(self.module, symbol, debug_records=not self.pipeline.stable)
+
+    def lower(self, function: Function) -> Lowered:
+        self.run(function, self._passes)
+        return self.write(function)
+
+    def run(self, function: Function, passes: Iterable[FunctionPass]) -> None:
+        report, providers = self.report, self.pipeline.providers
+        with in_function(self.module, function.symbol):
+            for each in passes:
+                start, replaced = perf_counter(), function.replaced
+                if each.name in providers:
+                    in_plugin(each.run, self.pipeline, "pass", each.name)(function)
+                    function.take_stock()
+                else:
+                    each.run(function)
+                report.seconds[each.name] += perf_counter() - start
+                report.replaced[each.name] += function.replaced - replaced
+
+    def write(self, function: Function) -> Lowered:
+        additions: dict[str, Addition] = {}
+        with in_function(self.module, function.symbol):
+            if self.pipeline.stable:
+                writer = FunctionWriter(function, self.symbols)
+                text = writer.text()
+                for ref in writer.intrinsics:
+                    additions[ref] = Addition(form.declaration(ref, self.pipeline.int_bits) + "\n")
+            else:
+                place_calls_in_funclets(function)
+                text = write_function(function)
+        function.discard_body()
+        for ref, symbol in function.requests.items():
+            if ref in self.module.symbols or ref == function.symbol.ref:
+                continue
+            if isinstance(symbol, Helper):
+                helper = self._helper(symbol)
+                additions |= {ref: Addition(helper.text), **helper.additions}
+                function.consulted |= helper.consulted
+            else:
+                additions[ref] = self._addition(symbol)
+        excess = max(0, len(text) - USUAL_GROWTH * len(function.symbol.body))
+        if not isinstance(function.symbol, Helper):
+            self._excess += excess
+            check_output_size(self._excess)
+        return Lowered(text, additions, frozenset(function.consulted), excess)
+
+    def _helper(self, symbol: Helper) -> Lowered:
+        if symbol.ref not in self._helpers:
+            if symbol.ref in self._building:
+                raise PNaClError(f"helpers call each other in a circle, through {symbol.ref}")
+            self._building.add(symbol.ref)
+            function = Function(self.module, symbol)
+            with in_function(self.module, symbol):
+                in_plugin(build_function, self.pipeline, "helper", symbol.ref)(
+                    function, symbol.build
+                )
+            self._helpers[symbol.ref] = self.lower(function)
+        return self._helpers[symbol.ref]
+
+    def _addition(self, symbol: Symbol) -> Addition:
+        if not self.pipeline.stable:
+            return Addition(write_symbol(symbol))
+        if isinstance(symbol, Variable):
+            return Addition(self.symbols.definition(symbol))
+        assert isinstance(symbol, FunctionSymbol)
+        meant = symbol.meant.ref if isinstance(symbol, OtherSignature) else ""
+        return Addition(self.symbols.declaration(symbol), symbol.signature.essential.text, meant)
+
+
+def check_output_size(excess: int) -> None:
+    if excess > MAX_EXCESS_OUTPUT:
+        raise PNaClError(
+            f"the output would pass the limit, {USUAL_GROWTH} times the input plus "
+            f"{MAX_EXCESS_OUTPUT >> 20} MB; use narrower values, or split the module"
+        )
+
+
+def merged_additions(results: Iterable[Lowered]) -> dict[str, Addition]:
+    merged: dict[str, Addition] = {}
+    for result in results:
+        for ref, addition in result.additions.items():
+            if merged.setdefault(ref, addition) != addition:
+                raise PNaClError(f"passes asked for {ref} twice, and described it differently")
+    return dict(sorted(merged.items()))

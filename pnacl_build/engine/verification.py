@@ -1,0 +1,49 @@
+"""Nothing is written that LLVM or the checker would reject."""
+
+from collections.abc import Callable, Collection
+
+from pnacl_build.abi import checker, form
+from pnacl_build.abi.notes import HEADER
+from pnacl_build.engine.blame import culprit
+from pnacl_build.engine.lowerer import Lowered, Lowerer, merged_additions
+from pnacl_build.ir.text import GLOBAL
+from pnacl_build.support.errors import BadOutput, PNaClError
+
+Verifier = Callable[[str], None]
+
+
+def verify_output(text: str, verify: Verifier) -> None:
+    try:
+        verify(text)
+    except PNaClError as error:
+        if not error.message.startswith("invalid IR"):
+            raise
+        raise BadOutput(error.message) from None
+
+
+def check_functions(lowerer: Lowerer, results: Collection[Lowered], verify: Verifier) -> None:
+    """Ordinary IR is left until its module is whole."""
+    if lowerer.pipeline.stable:
+        added = [addition.text for addition in merged_additions(results).values()]
+        check_stable(lowerer, "".join([*(result.text for result in results), *added]), verify)
+
+
+def check_stable(lowerer: Lowerer, text: str, verify: Verifier) -> None:
+    """Check whole lines of a stable module, which may use the input's other symbols."""
+    pipeline, symbols = lowerer.pipeline, lowerer.module.symbols
+    if not text:
+        return
+    types = checker.symbol_types(text)
+    elsewhere = set(GLOBAL.findall(text)).difference(types, form.STRUCTORS)
+    declarations = "".join(f"{ref} = external global i8\n" for ref in elsewhere & symbols.keys())
+    verify_output(("" if HEADER in text else HEADER) + text + declarations, verify)
+
+    def type_of(ref: str) -> str | None:
+        return types.get(ref) or (lowerer.symbols.type(symbols[ref]) if ref in symbols else None)
+
+    for found in checker.violations_in_part(
+        text, pipeline.int_bits, False, pipeline.rules, type_of
+    ):
+        if found.rule in pipeline.providers:
+            raise PNaClError(f"{culprit(pipeline, 'rule', found.rule)} is broken: {found.message}")
+        raise BadOutput(f"IR that is not stable: {found}")

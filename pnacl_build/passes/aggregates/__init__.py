@@ -1,0 +1,1 @@
+"""Structs, arrays and vectors become scalars, and addresses of their members become offsets."""

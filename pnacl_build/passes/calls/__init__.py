@@ -1,0 +1,1 @@
+"""Calls and definitions take the stable convention."""

@@ -1,0 +1,1 @@
+"""Control flow becomes branches and switches."""

@@ -1,0 +1,1 @@
+"""Floating-point types and conversions that the output lacks."""

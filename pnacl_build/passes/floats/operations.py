@@ -1,0 +1,115 @@
+"""Floating-point operations that the stable form lacks: `fneg`, and all on other float types.
+
+    %sum = fadd fp128 %x, %y   ->  %sum = call fp128 @__addtf3(fp128 %x, fp128 %y)
+
+The 16-bit types are computed as `float`, which is wide enough to round only once in effect.
+"""
+
+from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.constants import constant
+from pnacl_build.ir.function import Function
+from pnacl_build.ir.rewrite import Rule, rewrite
+from pnacl_build.ir.types import BFLOAT, DOUBLE, FLOAT, FP128, HALF, I1, I16, I32, Type
+from pnacl_build.ir.values import FLOAT_OPS, Instruction, Value
+from pnacl_build.passes.floats.formats import MODES, format_of
+from pnacl_build.passes.intrinsics.floats import magnitude, negative, rounded_to_odd
+from pnacl_build.passes.intrinsics.maths import library_name
+
+_SOFT = frozenset((HALF, BFLOAT, FP128))
+_BLIND_TO_NAN_SIGNS = FLOAT_OPS | {"fcmp", "fptosi", "fptoui"}
+_OPPOSITES = {
+    "ult": "oge",
+    "ule": "ogt",
+    "ugt": "ole",
+    "uge": "olt",
+    "une": "oeq",
+    "ord": "uno",
+    "ueq": "one",
+}
+
+
+def run(function: Function) -> None:
+    if "fneg" in function.ops:
+        _lower_negations(function)
+    if not _SOFT.isdisjoint(function.types):
+        rewrite(function, _RULES, lambda i: i.type in _SOFT or i.operands[0].type in _SOFT)
+
+
+def _lower_negations(function: Function) -> None:
+    """Subtraction is quicker than flipping the sign bit, but does not flip that of a NaN."""
+    observers = (found for found in function.instructions() if found.op not in _BLIND_TO_NAN_SIGNS)
+    observed = {operand for found in observers for operand in found.operands}
+
+    def negate(b: Builder, found: Instruction) -> Value:
+        x = found.operands[0]
+        if x.type in (FLOAT, DOUBLE) and found not in observed:
+            return negative(b, x)
+        return b.from_bits(b.xor(b.bits_of(x), format_of(x.type).sign), x.type)
+
+    rewrite(function, {"fneg": negate})
+
+
+def _converted(b: Builder, x: Value, type: Type) -> Value:
+    if x.type is type:
+        return x
+    if x.type is BFLOAT:
+        return _converted(b, b.from_bits(b.shl(b.resize(b.bits_of(x), I32), 16), FLOAT), type)
+    if x.type is HALF and type is not FLOAT:
+        return _converted(b, _converted(b, x, FLOAT), type)
+    if type is BFLOAT:
+        return b.call_helper(f"fptrunc.{x.type}.bfloat", type, _to_bfloat, x)
+    if x.type is FLOAT and type is DOUBLE:
+        return b.cast("fpext", x, type)
+    verb = "extend" if type.bits > x.type.bits else "trunc"
+    return b.call_external(f"__{verb}{MODES[x.type]}{MODES[type]}2", type, x)
+
+
+def _to_bfloat(b: Builder, x: Value) -> Value:
+    """The upper half of a float, rounded to even. Few runtime libraries have this."""
+    single = b.cast("fptrunc", x, FLOAT)
+    if single is not x:
+        exact, stored = magnitude(b, x), magnitude(b, b.cast("fpext", single, x.type))
+        inexact, overshot = b.fcmp("one", stored, exact), b.fcmp("ogt", stored, exact)
+        single = rounded_to_odd(b, single, inexact, overshot)
+    bits = b.bits_of(single)
+    rounded = b.add(bits, b.add(b.and_(b.lshr(bits, 16), 1), 0x7FFF))
+    quiet = b.or_(bits, 1 << 22)
+    return b.from_bits(b.piece(b.select(b.fcmp("uno", x, x), quiet, rounded), 16, I16), BFLOAT)
+
+
+def _arithmetic(b: Builder, found: Instruction) -> Value:
+    if found.type is not FP128:
+        x, y = (_converted(b, value, FLOAT) for value in found.operands)
+        return _converted(b, b.binary(found.op, x, y), found.type)
+    name = library_name(b, "fmod", FP128) if found.op == "frem" else f"__{found.op[1:]}tf3"
+    return b.call_external(name, FP128, *found.operands)
+
+
+def _compared(b: Builder, predicate: str, x: Value, y: Value) -> Value:
+    if x.type is not FP128:
+        return b.fcmp(predicate, _converted(b, x, FLOAT), _converted(b, y, FLOAT))
+    if predicate in ("true", "false"):
+        return constant(I1, predicate == "true")
+    if predicate in _OPPOSITES:
+        return b.not_(_compared(b, _OPPOSITES[predicate], x, y))
+    if predicate == "one":
+        return b.or_(_compared(b, "olt", x, y), _compared(b, "ogt", x, y))
+    if predicate == "uno":
+        return b.icmp("ne", b.call_external("__unordtf2", I32, x, y), 0)
+    # Each routine's result stands to zero as x does to y, and fails its own test for a NaN.
+    order = predicate[1:]
+    result = b.call_external(f"__{order}tf2", I32, x, y)
+    return b.icmp(order if order == "eq" else "s" + order, result, 0)
+
+
+def _to_integer(b: Builder, found: Instruction) -> Value | None:
+    x = found.operands[0]
+    return None if x.type is FP128 else b.cast(found.op, _converted(b, x, FLOAT), found.type)
+
+
+_RULES: dict[str, Rule] = {
+    **dict.fromkeys(FLOAT_OPS, _arithmetic),
+    **dict.fromkeys(("fpext", "fptrunc"), lambda b, i: _converted(b, i.operands[0], i.type)),
+    **dict.fromkeys(("fptosi", "fptoui"), _to_integer),
+    "fcmp": lambda b, found: _compared(b, found.detail, *found.operands),
+}

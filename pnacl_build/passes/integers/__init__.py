@@ -1,0 +1,1 @@
+"""Integers of any width become words."""

@@ -1,0 +1,1 @@
+"""Rules for intrinsics, a file for each family. `dispatch` is the pass."""

@@ -1,0 +1,130 @@
+"""Maths intrinsics become calls of the C library.
+
+%y = call float @llvm.sin.f32(float %x)   ->  %y = call float @sinf(float %x)
+"""
+
+from functools import partial
+
+from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.constants import constant, undefined
+from pnacl_build.ir.rewrite import Rule
+from pnacl_build.ir.types import DOUBLE, FLOAT, FP128, I32, Type
+from pnacl_build.ir.values import Instruction, Value
+from pnacl_build.passes.floats.formats import MODES, format_of, two_to_the
+from pnacl_build.passes.intrinsics.floats import copy_sign, magnitude, rounded_to_odd
+from pnacl_build.passes.intrinsics.integers import extreme
+
+_ROUNDINGS = ("floor", "ceil", "trunc", "round", "rint", "nearbyint", "roundeven")
+_FUNCTIONS = (
+    "sqrt", "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "pow",
+    "exp", "exp2", "exp10", "log", "log2", "log10", "fma", "ldexp",
+)  # fmt: skip
+
+
+def library_name(b: Builder, name: str, type: Type) -> str:
+    if type is FP128:
+        is_long_double = b.function.module.triple.startswith(("wasm", "riscv"))
+        return name + ("l" if is_long_double else "f128")
+    return name + "f" * (type is FLOAT)
+
+
+def _computed_as(type: Type) -> Type:
+    """No library has 16-bit functions."""
+    return type if type.bits > 16 else FLOAT
+
+
+def _as_int(b: Builder, exponent: Value) -> Value:
+    """Far beyond any float's range, one exponent does as well as another."""
+    if exponent.type.bits > 32:
+        exponent = extreme(b, "smin", exponent, constant(exponent.type, (1 << 31) - 1))
+        exponent = extreme(b, "smax", exponent, constant(exponent.type, -(1 << 31)))
+    return b.resize(exponent, I32, signed=True)
+
+
+def _narrow_fma(b: Builder, call: Instruction) -> Value:
+    """In doubles the product is exact, and what the sum loses can be computed exactly."""
+    x, y, addend = (b.cast("fpext", value, DOUBLE) for value in call.operands)
+    minus, zero = partial(b.binary, "fsub"), constant(DOUBLE, 0)
+    product = b.binary("fmul", x, y)
+    total = b.binary("fadd", product, addend)
+    added = minus(total, product)
+    lost = b.binary("fadd", minus(product, minus(total, added)), minus(addend, added))
+    overshot = b.xor(b.fcmp("olt", lost, zero), b.fcmp("olt", total, zero))
+    odd = rounded_to_odd(b, total, b.fcmp("one", lost, zero), overshot)
+    return b.cast("fptrunc", odd, call.type)
+
+
+def _library_call(b: Builder, name: str, *arguments: Value) -> Value:
+    type = arguments[0].type
+    wide = _computed_as(type)
+    passed = [
+        b.cast("fpext", value, wide) if value.type is type else _as_int(b, value)
+        for value in arguments
+    ]
+    if name == "sqrt" and wide is not FP128:
+        result = b.intrinsic("llvm.sqrt", wide, passed)
+    elif name == "powi":
+        result = b.call_external(f"__powi{MODES[wide]}2", wide, *passed)
+    else:
+        result = b.call_external(library_name(b, name, wide), wide, *passed)
+    return b.cast("fptrunc", result, type)
+
+
+def _function(b: Builder, call: Instruction) -> Value | None:
+    if call.op == "llvm.sqrt" and call.type in (FLOAT, DOUBLE):
+        return None
+    if call.op == "llvm.fma" and call.type.bits == 16:
+        return _narrow_fma(b, call)
+    return _library_call(b, call.op[5:], *call.operands)
+
+
+def _rounded(b: Builder, name: str, x: Value) -> Value:
+    name = "rint" if name == "roundeven" else name  # the rounding mode never changes
+    own = b.function.look_up("@" + library_name(b, name, _computed_as(x.type)))
+    if not (own and own.defined):
+        return _library_call(b, name, x)
+    # This may be the C library itself, which writes `floor` as `__builtin_floor`.
+    one, size = two_to_the(x.type, 0), magnitude(b, x)
+    integral = two_to_the(x.type, format_of(x.type).fraction_bits)  # and all that is above it
+    whole = b.binary("fsub", b.binary("fadd", size, integral), integral)
+    value = size
+    if name in ("floor", "ceil"):
+        whole, value = copy_sign(b, whole, x), x
+    if name in ("floor", "trunc", "round"):
+        whole = b.select(b.fcmp("ogt", whole, value), b.binary("fsub", whole, one), whole)
+    if name in ("ceil", "round"):
+        short = b.fcmp("olt", whole, value)
+        if name == "round":
+            short = b.fcmp("oge", b.binary("fsub", value, whole), two_to_the(x.type, -1))
+        whole = b.select(short, b.binary("fadd", whole, one), whole)
+    return b.select(b.fcmp("olt", size, integral), copy_sign(b, whole, x), x)
+
+
+def _rounded_to_integer(b: Builder, call: Instruction) -> Value:
+    return b.cast("fptosi", _rounded(b, call.op[5:].lstrip("l"), call.operands[0]), call.type)
+
+
+def _pair(b: Builder, call: Instruction) -> Value:
+    x, name = call.operands[0], call.op[5:]
+    if name == "sincos":
+        first, second = _library_call(b, "sin", x), _library_call(b, "cos", x)
+    else:
+        wide, slot = _computed_as(x.type), b.stack_slot(16, 16)
+        first = b.call_external(library_name(b, name, wide), wide, b.cast("fpext", x, wide), slot)
+        first = b.cast("fptrunc", first, x.type)
+        if name == "frexp":
+            second = b.resize(b.load(I32, slot, 16), call.type.fields[1], signed=True)
+        else:
+            second = b.cast("fptrunc", b.load(wide, slot, 16), x.type)
+    return b.insert(b.insert(undefined(call.type), first, 0), second, 1)
+
+
+RULES: dict[str, Rule] = {
+    **{f"llvm.{name}": _function for name in (*_FUNCTIONS, "powi")},
+    **{
+        f"llvm.{name}": lambda b, call: _rounded(b, call.op[5:], call.operands[0])
+        for name in _ROUNDINGS
+    },
+    **{f"llvm.{name}": _rounded_to_integer for name in ("lrint", "llrint", "lround", "llround")},
+    **{f"llvm.{name}": _pair for name in ("frexp", "modf", "sincos")},
+}

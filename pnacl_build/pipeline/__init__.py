@@ -1,1 +1,0 @@
-"""Plugins, pass ordering, and the driver that runs passes over a module."""

@@ -1,0 +1,1 @@
+"""From options and plugins to an ordered, fingerprinted pipeline. Start at `resolve`."""

@@ -1,0 +1,124 @@
+"""The built-in passes and profiles. Each constraint on the order comes with its reason."""
+
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from pnacl_build.plugins.records import FunctionPass
+
+if TYPE_CHECKING:
+    from pnacl_build.ir.function import Function
+
+
+def _pass(
+    name: str, code: str, purpose: str, after: Mapping[str, str], stage: str = "values"
+) -> FunctionPass:
+    """`code` is imported when it first runs, so that a build with nothing to do loads none."""
+    module, _, attribute = code.partition(":")
+    loaded: list[Callable[[Function], None]] = []
+
+    def run(function: "Function") -> None:
+        if not loaded:
+            loaded.append(
+                getattr(import_module(f"pnacl_build.passes.{module}"), attribute or "run")
+            )
+        loaded[0](function)
+
+    return FunctionPass(name=name, run=run, purpose=purpose, stage=stage, after=after)
+
+
+PASSES = (
+    _pass(
+        "control-flow", "control.flow",
+        "invoke and indirectbr become br and switch; unreachable blocks go",
+        {},
+    ),
+    _pass(
+        "supported-types", "supported",
+        "refuses types that have no stable form",
+        {"control-flow": "dropped exception pads take their tokens with them"},
+    ),
+    _pass(
+        "constants", "constant_expressions",
+        "constant expressions and aliases leave the operands",
+        {"supported-types": "a refusal should show the input's own instruction"},
+    ),
+    _pass(
+        "plugin-intrinsics", "intrinsics.dispatch:run_plugins",
+        "intrinsics that plugins lower",
+        {"constants": "their rules then meet no expressions"},
+    ),
+    _pass(
+        "overflow", "integers.overflow",
+        "arithmetic with overflow becomes arithmetic and a comparison",
+        {"plugin-intrinsics": "plugins see each intrinsic first"},
+    ),
+    _pass(
+        "atomics", "intrinsics.atomics",
+        "atomic operations become llvm.nacl.atomic or libatomic calls",
+        {"overflow": "a fixed order keeps the output the same"},
+    ),
+    _pass(
+        "intrinsics", "intrinsics.dispatch",
+        "other intrinsics become instructions, library calls or imports",
+        {"atomics": "a floating-point atomicrmw uses intrinsics"},
+    ),
+    _pass(
+        "special-calls", "calls.special",
+        "empty assembly, setjmp, and calls that disagree with their callee",
+        {"intrinsics": "a library call may disagree with the module's own declaration"},
+    ),
+    _pass(
+        "signatures", "calls.signatures",
+        "definitions and calls take the stable calling convention",
+        {"special-calls": "a mismatch shows only in the original signatures"},
+    ),
+    _pass(
+        "structs", "aggregates.structs",
+        "struct and array registers become their members",
+        {"signatures": "it takes arguments apart with extractvalue"},
+    ),
+    _pass(
+        "vectors", "aggregates.vectors",
+        "vectors become their lanes",
+        {"structs": "members can be vectors"},
+    ),
+    _pass(
+        "addresses", "aggregates.addresses",
+        "getelementptr becomes steps with one index each",
+        {"vectors": "lanes of addresses are simpler one by one"},
+    ),
+    _pass(
+        "pointers", "aggregates.pointers",
+        "offsets and stack objects are counted in bytes, in i32",
+        {"addresses": "it scales one index at a time"},
+    ),
+    _pass(
+        "floats", "floats.operations",
+        "fneg is spelled out; half and fp128 arithmetic calls compiler-rt",
+        {"vectors": "routines take scalars"},
+    ),
+    _pass(
+        "volatiles", "intrinsics.atomics:run_on_volatiles",
+        "volatile accesses become sequentially consistent atomic ones",
+        {},
+        stage="words",
+    ),
+    _pass(
+        "integers", "integers.widths",
+        "wide and odd integers become words",
+        {"volatiles": "it cuts values up with wide shifts"},
+        stage="words",
+    ),
+    _pass(
+        "booleans", "integers.booleans",
+        "arithmetic, comparisons and memory accesses leave i1",
+        {"integers": "lanes of i1 may appear until then"},
+        stage="words",
+    ),
+)  # fmt: skip
+
+PROFILES = {
+    "stable": tuple(each.name for each in PASSES),
+    "scalar": ("plugin-intrinsics", "overflow", "structs", "addresses", "integers"),
+}

@@ -1,0 +1,46 @@
+"""Reading and writing users' files, with failures as messages."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+from pnacl_build.support.errors import PNaClError
+
+
+def read_input(path: str | os.PathLike[str]) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError as error:
+        raise PNaClError(f"cannot read: {error.strerror}", os.fspath(path)) from None
+
+
+def python_files(folder: str) -> Iterator[str]:
+    """The paths of the sources in `folder` and below it, in a fixed order."""
+    for parent, subfolders, names in os.walk(folder):
+        subfolders[:] = sorted(name for name in subfolders if name != "__pycache__")
+        yield from (os.path.join(parent, name) for name in sorted(names) if name.endswith(".py"))
+
+
+def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
+    """Afterwards `path` holds all of `data`, or is as it was."""
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):
+            with open(path, "wb") as device:  # /dev/null or a pipe, which must not be replaced
+                device.write(data)
+        else:
+            _replace(os.path.realpath(path), data)
+    except OSError as error:
+        raise PNaClError(f"cannot write: {error.strerror}", os.fspath(path)) from None
+
+
+def _replace(path: str, data: bytes) -> None:
+    beside = os.path.join(os.path.dirname(path), f".pnacl-{os.urandom(8).hex()}.tmp")
+    try:
+        with open(beside, "xb") as file:
+            file.write(data)
+        os.replace(beside, path)
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(beside)
+        raise

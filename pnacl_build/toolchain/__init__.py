@@ -1,0 +1,1 @@
+"""Zig, the C and C++ libraries, and wasmtime."""

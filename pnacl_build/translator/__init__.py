@@ -1,0 +1,1 @@
+"""From a stable program to a WASI module. Start at `translate`."""
