@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from places import DATA
 from projects import COMMAND, WASM32
 
 from pnacl_build import PNaClError, check, inspect, link_modules, simplify
@@ -15,7 +16,7 @@ from pnacl_build.frontend import llvm
 from pnacl_build.support import limits
 from pnacl_build.testing import Snippet
 
-CASES = sorted(Path(__file__).with_name("cases").glob("*.ll"))
+CASES = sorted((DATA / "cases").glob("*.ll"))
 SOURCE = (
     WASM32
     + r"""source_filename = "first.c"

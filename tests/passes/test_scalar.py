@@ -6,15 +6,15 @@ import shutil
 import subprocess
 import sys
 from functools import cache
-from pathlib import Path
 
 import pytest
+from places import DATA
 from wasm_programs import zig
 
 from pnacl_build import simplify
 from pnacl_build.frontend.llvm import canonical
 
-SOURCE = Path(__file__).parent / "languages" / "native.cpp"
+SOURCE = DATA / "languages" / "native.cpp"
 HOST = platform.machine()
 CHOICES = [
     {"profile": "scalar"},

@@ -2,10 +2,10 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from linking import c, exported, functions, imported, ir, run, run_wasm, status, zig
+from places import ROOT
 from wasm_programs import TRAP
 
 import pnacl_build
@@ -143,7 +143,7 @@ def test_a_refused_system_call_is_traced_to_the_program():
 
 @pytest.mark.parametrize("modules_too", [False, True])
 def test_lowering_a_closed_program_again_applies_a_plugin_to_the_library(modules_too):
-    plugins = [Path(__file__).parents[1] / "examples" / "soft_muldiv" / "pnacl_soft_muldiv.py"]
+    plugins = [ROOT / "examples" / "soft_muldiv" / "pnacl_soft_muldiv.py"]
     source = zig(
         "a.c", SMALL.replace("sin(count)", "sin(count * count)"), "-O1", "-S", "-emit-llvm"
     )

@@ -7,11 +7,11 @@ import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 from random import Random
 
 import pytest
 from composite_model import random_value
+from places import DATA
 from random_programs import Program
 
 from pnacl_build import PNaClError, check, simplify
@@ -21,7 +21,7 @@ SEEDS = range(*map(int, os.environ.get("PNACL_FUZZ_SEEDS", "0:4").split(":")))
 SAMPLES = [
     path.read_text(encoding="utf-8")
     for folder in ("cases", "shapes")
-    for path in sorted(Path(__file__).with_name(folder).glob("*.ll"))
+    for path in sorted((DATA / folder).glob("*.ll"))
 ]
 NAMES = ["llvm-stress", *(f"llvm-stress-{version}" for version in range(22, 13, -1))]
 STRESS = next(filter(None, map(shutil.which, NAMES)), None)

@@ -1,14 +1,13 @@
 """With no pass, reading and writing gives LLVM the same module back."""
 
-from pathlib import Path
-
 import pytest
+from places import DATA
 from wasm_programs import cc
 
 from pnacl_build import simplify
 from pnacl_build.frontend.llvm import canonical
 
-SOURCES = Path(__file__).parent / "languages"
+SOURCES = DATA / "languages"
 
 # What compilers write rarely, or only for other targets.
 RARE = r"""

@@ -1,14 +1,14 @@
 """Sources for other 32-bit targets keep their layouts and their variadic conventions."""
 
 import re
-from pathlib import Path
 
 import pytest
+from places import DATA
 from wasm_programs import Source, execute, translated
 
 from pnacl_build import PNaClError, simplify
 
-CONVENTIONS = (Path(__file__).parent / "languages" / "conventions.c").read_text(encoding="utf-8")
+CONVENTIONS = (DATA / "languages" / "conventions.c").read_text(encoding="utf-8")
 
 
 def as_webassembly(program):

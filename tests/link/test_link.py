@@ -6,10 +6,10 @@ import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from linking import c, exported, functions, imported, ir, run, status, symbols
+from places import ROOT
 from wasm_programs import TRAP
 
 from pnacl_build.abi.checker import violations
@@ -433,7 +433,7 @@ def test_a_damaged_module_is_refused_or_links_to_a_stable_program():
 
 
 def test_the_manuals_examples(tmp_path):
-    manual = (Path(__file__).parents[1] / "docs" / "linking.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs" / "linking.md").read_text(encoding="utf-8")
     command, refusal = re.findall(r"```\w+\n(.*?)\n```", manual, re.DOTALL)
     main = c("void report(void); int main(void) { report(); }")[1]
     log = c('int puts(const char *); void report(void) { puts("done"); }')[1]

@@ -4,7 +4,8 @@ import shutil
 import sys
 
 import pytest
-from projects import ENV, ROOT, Project, adder, marking, plugin
+from places import ROOT
+from projects import ENV, Project, adder, marking, plugin
 from projects import project as project
 
 import pnacl_build

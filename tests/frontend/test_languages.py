@@ -5,11 +5,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from places import DATA
 from wasm_programs import Source, cc, execute, translated, zig
 
 import pnacl_build
 
-SOURCES = Path(__file__).parent / "languages"
+SOURCES = DATA / "languages"
 
 
 def lowered(modules, int_bits=32):

@@ -5,16 +5,16 @@
 """
 
 import re
-from pathlib import Path
 from random import Random
 
 import pytest
 from composite_model import random_value
+from places import DATA
 
 from pnacl_build.testing import Snippet
 
-SHAPES = sorted(Path(__file__).with_name("shapes").glob("*.ll"))
-CASES = sorted(Path(__file__).with_name("cases").glob("*.ll"))
+SHAPES = sorted((DATA / "shapes").glob("*.ll"))
+CASES = sorted((DATA / "cases").glob("*.ll"))
 
 
 @pytest.mark.parametrize("path", SHAPES, ids=lambda path: path.stem)

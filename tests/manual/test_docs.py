@@ -12,7 +12,8 @@ import sys
 import sysconfig
 
 import pytest
-from projects import ROOT, Project
+from places import ROOT
+from projects import Project
 
 BLOCK = re.compile(r"^```(\w+)(?: file=(\S+))?\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 PAGES = sorted(page.name for page in (ROOT / "docs").glob("*.md") if b" file=" in page.read_bytes())

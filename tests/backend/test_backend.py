@@ -6,12 +6,11 @@ import shlex
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from places import ROOT
 from wasm_programs import Source, execute, translated
 
-ROOT = Path(__file__).parent.parent
 BACK_END = ROOT / "examples" / "backend" / "to_python.py"
 
 GREETING = r"""

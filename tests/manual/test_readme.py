@@ -2,7 +2,7 @@
 
 import re
 
-from projects import ROOT
+from places import ROOT
 
 import pnacl_build
 from pnacl_build.abi import form, grammar

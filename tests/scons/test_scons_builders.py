@@ -2,7 +2,8 @@
 
 import shutil
 
-from projects import ENV, ROOT, WASM32, Project, adder, marking, plugin
+from places import ROOT
+from projects import ENV, WASM32, Project, adder, marking, plugin
 from projects import project as project
 
 import pnacl_build

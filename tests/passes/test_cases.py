@@ -1,12 +1,11 @@
 """Each file in `cases` checks itself: `main` returns 0, or the number of the check that failed."""
 
-from pathlib import Path
-
 import pytest
+from places import DATA
 
 from pnacl_build.testing import Snippet
 
-CASES = sorted(Path(__file__).with_name("cases").glob("*.ll"))
+CASES = sorted((DATA / "cases").glob("*.ll"))
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda path: path.stem)

@@ -9,7 +9,8 @@ import zipfile
 
 import pytest
 import wasmtime
-from projects import ROOT, WASM32, Project
+from places import ROOT
+from projects import WASM32, Project
 
 import pnacl_build
 

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parent.parent
 SCONS = [sys.executable, "-m", "SCons", "-Q"]
 COMMAND = [sys.executable, "-m", "pnacl_build"]
 PREAMBLE = "import pnacl_build\nDefaultEnvironment(tools=[])\n"
