@@ -141,9 +141,8 @@ class FunctionWriter(dict[Value, str]):
 
     def compare(self, found: Instruction) -> str:
         x, y = found.operands
-        return (
-            f"  {self[found]} = {found.op} {found.detail} {spelled(x.type)} {self[x]}, {self[y]}\n"
-        )
+        operands = f"{spelled(x.type)} {self[x]}, {self[y]}"
+        return f"  {self[found]} = {found.op} {found.predicate} {operands}\n"
 
     def cast(self, found: Instruction) -> str:
         if _original(found) is not found:
@@ -152,17 +151,17 @@ class FunctionWriter(dict[Value, str]):
         return f"  {self[found]} = {found.op} {x.type.text} {self[x]} to {found.type.text}\n"
 
     def offset(self, found: Instruction) -> str:
-        if found.detail is not I8 or len(found.operands) != 2:
+        if found.indexed is not I8 or len(found.operands) != 2:
             return self.other(found)
         base, distance = found.operands
         return f"  {self[found]} = add i32 {self[base]}, {self[distance]}\n"
 
     def place(self, found: Instruction, type: str) -> str:
         align = form.ALIGNMENTS.get(type, 1)
-        if found.detail.volatile or found.detail.ordering:
+        if found.access.volatile or found.access.ordering:
             raise BadOutput("IR that is not stable: a volatile or atomic access")
         pointer = self.pointer(found.operands[-1], type)
-        return f"{type}* {pointer}, align {align if found.detail.align >= align else 1}\n"
+        return f"{type}* {pointer}, align {align if found.access.align >= align else 1}\n"
 
     def load(self, found: Instruction) -> str:
         type = spelled(found.type)
@@ -174,7 +173,7 @@ class FunctionWriter(dict[Value, str]):
         return f"  store {type} {self[value]}, {self.place(found, type)}"
 
     def alloca(self, found: Instruction) -> str:
-        type, align = found.detail
+        type, align = found.allocation
         size = self.typed(found.operands)
         return f"  {self._raw_name(found)} = alloca {type}, {size}, align {align}\n"
 
@@ -200,14 +199,14 @@ class FunctionWriter(dict[Value, str]):
 
     def call(self, found: Instruction) -> str:
         callee, *arguments = found.operands
-        callee, type = _original(callee), form.function_type(found.detail.signature)
+        callee, type = _original(callee), form.function_type(found.call.signature)
         direct = isinstance(callee, Symbol) and self.symbols.type(callee) == type
         target = callee.ref if direct else self.pointer(callee, type)
         result = "" if found.type is VOID else f"{self[found]} = "
         return f"  {result}call {spelled(found.type)} {target}({self.typed(arguments)})\n"
 
     def intrinsic(self, found: Instruction) -> str:
-        ref = _RENAMED.get(found.op) or found.detail.intrinsic
+        ref = _RENAMED.get(found.op) or found.call.intrinsic
         declared = form.intrinsics(self.function.module.goal.int_bits).get(ref)
         if declared is None:
             raise BadOutput(f"IR that is not stable: a call of {ref}")

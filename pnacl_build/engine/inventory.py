@@ -70,4 +70,4 @@ def _types(instruction: Instruction) -> Iterator[str]:
 
 def _intrinsic(call: Instruction) -> str:
     """The full name, except where LLVM has respelt it for its opaque pointers."""
-    return call.op if ".p0" in call.detail.intrinsic else name_of(call.detail.intrinsic)
+    return call.op if ".p0" in call.call.intrinsic else name_of(call.call.intrinsic)

@@ -22,7 +22,10 @@ from pnacl_build.ir.values import (
     Allocation,
     Block,
     Call,
+    Clause,
     Instruction,
+    LandingPad,
+    Template,
     Value,
 )
 
@@ -311,20 +314,23 @@ class _BodyReader:
             described = self.syntax.parameter(head)
         return described, self.value(described.type, ref)
 
+    def landing_pad(self, op: str, text: str) -> Instruction:
+        tokens, syntax = Tokens(text), self.syntax
+        type, cleanup, clauses = syntax.read_type(tokens), tokens.accept("cleanup"), []
+        while kind := tokens.take():
+            clauses.append(Clause(kind, syntax.read_constant(syntax.read_type(tokens), tokens)))
+        return Instruction(op, type, [], LandingPad(cleanup, tuple(clauses)))
+
     def verbatim(self, op: str, text: str) -> Instruction:
         """An instruction that no pass looks into, but whose operands can be replaced."""
         type = types.primitive("token") if op.endswith(("pad", "switch")) else VOID
-        if op == "landingpad":
-            type = self.syntax.read_type(Tokens(text))
         operands: list[Value] = []
         blocks: list[Block] = []
         whole = f"{op}{text}" if op[0] == "#" else f"{op} {text}".rstrip()
-        template = self.template(whole, operands, blocks, op != "landingpad")
+        template = Template(self.template(whole, operands, blocks))
         return Instruction("debug" if op[0] == "#" else op, type, operands, template, blocks)
 
-    def template(
-        self, text: str, operands: list[Value], blocks: list[Block], has_locals: bool = True
-    ) -> str:
+    def template(self, text: str, operands: list[Value], blocks: list[Block]) -> str:
         """`text` as a format string over `o`, its new operands, and `b`, its blocks."""
         first = len(operands)
 
@@ -337,7 +343,7 @@ class _BodyReader:
             return f"{{o[{len(operands) - 1 - first}]}}"
 
         text = text.replace("{", "{{").replace("}", "}}")
-        return _SLOT.sub(slot, text) if has_locals else text
+        return _SLOT.sub(slot, text)
 
 
 def _split_metadata(op: str, text: str, marked: str) -> tuple[str, str]:
@@ -380,5 +386,6 @@ _READERS: dict[str, Callable[[_BodyReader, str, str], Instruction]] = {
     "br": _BodyReader.branch,
     "switch": _BodyReader.switch,
     "indirectbr": _BodyReader.indirect_branch,
+    "landingpad": _BodyReader.landing_pad,
     "va_arg": _BodyReader.variadic,
 }

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import zlib
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from pnacl_build.ir import folding
 from pnacl_build.ir.constants import constant, member
@@ -15,7 +14,16 @@ from pnacl_build.ir.signature import Parameter, Signature
 from pnacl_build.ir.symbols import FunctionSymbol, Helper, Symbol, Variable
 from pnacl_build.ir.text import global_ref
 from pnacl_build.ir.types import I1, I8, I32, PTR, VOID, Type, integer, primitive
-from pnacl_build.ir.values import Access, Allocation, Block, Call, Instruction, Temporary, Value
+from pnacl_build.ir.values import (
+    Access,
+    Allocation,
+    Block,
+    Call,
+    Detail,
+    Instruction,
+    Temporary,
+    Value,
+)
 from pnacl_build.support.limits import MAX_BUILT_INSTRUCTIONS
 
 Operand = Value | int  # an int takes the type of the other operand
@@ -56,7 +64,7 @@ class Builder:
         op: str,
         type: Type,
         operands: list[Value],
-        detail: Any = None,
+        detail: Detail = None,
         blocks: Sequence[Block] = (),
     ) -> Instruction:
         """Append any instruction, unfolded."""

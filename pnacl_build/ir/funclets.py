@@ -19,7 +19,7 @@ def place_calls_in_funclets(function: Function) -> None:
             elif found.op == "catchret":
                 pad = _parent(_parent(found.operands[0]))  # that of the catchpad's catchswitch
             elif pad and type(found) is Temporary and _lacks_bundles(found):
-                found.detail = found.detail._replace(bundles=' [ "funclet"(token {o[0]}) ]')
+                found.detail = found.call._replace(bundles=' [ "funclet"(token {o[0]}) ]')
                 found.operands = [*found.operands, pad]
         for successor in block.successors:
             pads.setdefault(successor, pad)

@@ -151,7 +151,7 @@ class Function:
 
 def _is_effectless(instruction: Instruction) -> bool:
     if instruction.op == "load":
-        return not instruction.detail.volatile and not instruction.detail.ordering
+        return not instruction.access.volatile and not instruction.access.ordering
     return instruction.op in _EFFECTLESS
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 from pnacl_build.ir.signature import Signature
 from pnacl_build.ir.types import LABEL, Type
@@ -36,26 +36,71 @@ class Value:
         return f"{self.type.text} {self.ref}"
 
 
+class Access(NamedTuple):
+    align: int
+    volatile: bool = False
+    ordering: str = ""  # as written, with any scope; empty unless atomic
+    operation: str = ""  # of atomicrmw; "weak" for a weak cmpxchg
+
+
+class Allocation(NamedTuple):
+    type: Type
+    align: int
+
+
+class Call(NamedTuple):
+    signature: Signature
+    tail: str = ""  # "tail ", "musttail " or "notail "
+    convention: str = ""  # with its trailing space
+    attributes: str = ""  # with its leading space
+    intrinsic: str = ""  # the full reference, such as "@llvm.ctpop.i32"
+    # Operand bundles, as a format string whose operands follow the arguments.
+    bundles: str = ""
+
+
+class Clause(NamedTuple):
+    """`catch` has a type's descriptor, or null for any. `filter` has an array of those allowed."""
+
+    kind: str
+    value: Value
+
+
+class LandingPad(NamedTuple):
+    cleanup: bool
+    clauses: tuple[Clause, ...]
+
+
+class Template(str):
+    """A funclet's instruction or a debug record: a format string over operands and blocks."""
+
+    __slots__ = ()
+
+
+Detail = Access | Allocation | Call | LandingPad | Template | Type | str | tuple[int, ...] | None
+Payload = TypeVar("Payload")
+
+
 class Instruction(Value):
     """One instruction. An unnamed one has an empty `ref` until it is written.
 
-    | op                        | operands             | detail             | blocks            |
-    | ------------------------- | -------------------- | ------------------ | ----------------- |
-    | icmp, fcmp                | left, right          | predicate          |                   |
-    | load                      | address              | Access             |                   |
-    | store                     | value, address       | Access             |                   |
-    | atomicrmw, cmpxchg, fence | address, values      | Access             |                   |
-    | alloca                    | count                | Allocation         |                   |
-    | getelementptr             | base, indices        | the indexed type   |                   |
-    | extractvalue, insertvalue | aggregate, (member)  | indices            |                   |
-    | call, invoke, callbr      | callee, arguments    | Call               | successors        |
-    | llvm.ctpop, ...           | arguments            | Call               |                   |
-    | phi                       | incoming values      |                    | incoming blocks   |
-    | br                        | (condition)          |                    | successors        |
-    | switch                    | value, cases         |                    | default, targets  |
+    | op                        | operands            | payload       | blocks           |
+    | ------------------------- | ------------------- | ------------- | ---------------- |
+    | icmp, fcmp                | left, right         | `predicate`   |                  |
+    | load                      | address             | `access`      |                  |
+    | store                     | value, address      | `access`      |                  |
+    | atomicrmw, cmpxchg, fence | address, values     | `access`      |                  |
+    | alloca                    | count               | `allocation`  |                  |
+    | getelementptr             | base, indices       | `indexed`     |                  |
+    | extractvalue, insertvalue | aggregate, (member) | `indices`     |                  |
+    | call, invoke, callbr      | callee, arguments   | `call`        | successors       |
+    | llvm.ctpop, ...           | arguments           | `call`        |                  |
+    | landingpad                |                     | `landing_pad` |                  |
+    | phi                       | incoming values     |               | incoming blocks  |
+    | br                        | (condition)         |               | successors       |
+    | switch                    | value, cases        |               | default, targets |
 
+    `detail` holds the payload, whichever it is. Asking for the wrong one by name is an error.
     A call of an intrinsic has the intrinsic's name, without type suffixes, as its `op`.
-    Exception pads and debug records keep their text in `detail`, as a format string.
     """
 
     __slots__ = ("blocks", "detail", "flags", "metadata", "op", "operands")
@@ -65,7 +110,7 @@ class Instruction(Value):
         op: str,
         type: Type,
         operands: list[Value],
-        detail: Any = None,
+        detail: Detail = None,
         blocks: Sequence[Block] = (),
     ) -> None:
         self.op = op
@@ -76,6 +121,40 @@ class Instruction(Value):
         self.ref = ""
         self.flags = ""  # such as "nuw nsw "
         self.metadata = ""  # such as ", !dbg !7"
+
+    @property
+    def predicate(self) -> str:
+        return self._payload(str, "predicate")
+
+    @property
+    def access(self) -> Access:
+        return self._payload(Access, "access")
+
+    @property
+    def allocation(self) -> Allocation:
+        return self._payload(Allocation, "allocation")
+
+    @property
+    def indexed(self) -> Type:
+        return self._payload(Type, "indexed")
+
+    @property
+    def indices(self) -> tuple[int, ...]:
+        return self._payload(tuple, "indices")
+
+    @property
+    def call(self) -> Call:
+        return self._payload(Call, "call")
+
+    @property
+    def landing_pad(self) -> LandingPad:
+        return self._payload(LandingPad, "landing_pad")
+
+    def _payload(self, kind: type[Payload], name: str) -> Payload:
+        detail = self.detail
+        if detail.__class__ is not kind:
+            raise TypeError(f"`{self.op}` has no `{name}`")
+        return detail
 
 
 class Temporary(Instruction):
@@ -102,25 +181,3 @@ class Block(Value):
         while self.instructions[count].op == "phi":
             count += 1
         return self.instructions[:count]
-
-
-class Access(NamedTuple):
-    align: int
-    volatile: bool = False
-    ordering: str = ""  # as written, with any scope; empty unless atomic
-    operation: str = ""  # of atomicrmw; "weak" for a weak cmpxchg
-
-
-class Allocation(NamedTuple):
-    type: Type
-    align: int
-
-
-class Call(NamedTuple):
-    signature: Signature
-    tail: str = ""  # "tail ", "musttail " or "notail "
-    convention: str = ""  # with its trailing space
-    attributes: str = ""  # with its leading space
-    intrinsic: str = ""  # the full reference, such as "@llvm.ctpop.i32"
-    # Operand bundles, as a format string whose operands follow the arguments.
-    bundles: str = ""

@@ -8,7 +8,7 @@ from pnacl_build.ir.function import Function
 from pnacl_build.ir.module import Module
 from pnacl_build.ir.symbols import Alias, FunctionSymbol, Symbol, Variable
 from pnacl_build.ir.types import VOID
-from pnacl_build.ir.values import CASTS, FLOAT_OPS, INTEGER_OPS, Call, Instruction, Value
+from pnacl_build.ir.values import CASTS, FLOAT_OPS, INTEGER_OPS, Call, Instruction, Template, Value
 
 Namer = Callable[[Value], str]
 
@@ -89,7 +89,7 @@ def write_instruction(found: Instruction, name: Namer = lambda value: value.ref 
     result = f"{name(found)} = " if found.type is not VOID else ""
     if isinstance(found.detail, Call):
         return result + _call(found, found.detail, name) + found.metadata
-    if isinstance(found.detail, str) and found.op not in ("icmp", "fcmp"):
+    if isinstance(found.detail, Template):
         operands, blocks = list(map(name, found.operands)), list(map(name, found.blocks))
         return result + found.detail.format(o=operands, b=blocks) + found.metadata
     text = f"{found.op} {found.flags}{_operands(found, name)}".rstrip()
@@ -97,7 +97,7 @@ def write_instruction(found: Instruction, name: Namer = lambda value: value.ref 
 
 
 def _operands(found: Instruction, name: Namer) -> str:
-    op, detail = found.op, found.detail
+    op = found.op
     typed = [f"{value.type.text} {name(value)}" for value in found.operands]
     if op in INTEGER_OPS or op in FLOAT_OPS:
         return f"{typed[0]}, {name(found.operands[1])}"
@@ -106,19 +106,24 @@ def _operands(found: Instruction, name: Namer) -> str:
     labels = [f"label {name(block)}" for block in found.blocks]
     match op:
         case "icmp" | "fcmp":
-            return f"{detail} {typed[0]}, {name(found.operands[1])}"
+            return f"{found.predicate} {typed[0]}, {name(found.operands[1])}"
         case "load" | "store" | "atomicrmw" | "cmpxchg":
             return _access(found, [found.type.text, *typed] if op == "load" else typed)
         case "fence":
-            return str(detail.ordering)
+            return found.access.ordering
         case "getelementptr":
-            return ", ".join([detail.text, *typed])
+            return ", ".join([found.indexed.text, *typed])
         case "extractvalue" | "insertvalue":
-            return ", ".join([*typed, *map(str, detail)])
+            return ", ".join([*typed, *map(str, found.indices)])
         case "alloca":
             size = [] if typed == ["i32 1"] else typed
             space = found.type.text.split()[1:]
-            return ", ".join([detail.type.text, *size, f"align {detail.align}", *space])
+            type, align = found.allocation
+            return ", ".join([type.text, *size, f"align {align}", *space])
+        case "landingpad":
+            cleanup, clauses = found.landing_pad
+            lines = ["cleanup"] * cleanup + [f"{kind} {value!r}" for kind, value in clauses]
+            return "\n          ".join([found.type.text, *lines])
         case "phi":
             edges = zip(found.operands, found.blocks, strict=True)
             listed = ", ".join(f"[ {name(value)}, {name(block)} ]" for value, block in edges)
@@ -135,7 +140,7 @@ def _operands(found: Instruction, name: Namer) -> str:
 
 
 def _access(found: Instruction, items: list[str]) -> str:
-    align, volatile, ordering, operation = found.detail
+    align, volatile, ordering, operation = found.access
     words = [
         "atomic " * (bool(ordering) and found.op in ("load", "store")),
         "weak " * (operation == "weak"),

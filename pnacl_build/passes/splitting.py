@@ -134,7 +134,7 @@ class Splitter:
     def _lower(self, _: Builder, found: Instruction) -> Outcome:
         rule = self.rules.get(found.op)
         if rule is None and found.op in ("phi", "select", "freeze", "load", "store"):
-            if found.op in ("load", "store") and found.detail.ordering:
+            if found.op in ("load", "store") and found.access.ordering:
                 return None  # an atomic access cannot be made in pieces
             outcome: Outcome = getattr(self, found.op)(found)
             return outcome
@@ -185,7 +185,7 @@ class Splitter:
         """Load a type, or store a value, at an offset inside the original access."""
         b = self.b
         address = b.offset(original.operands[-1], offset)
-        align, volatile = alignment_at(original.detail.align, offset), original.detail.volatile
+        align, volatile = alignment_at(original.access.align, offset), original.access.volatile
         if isinstance(what, Type):
             built = b.load(what, address, align, volatile)
         else:

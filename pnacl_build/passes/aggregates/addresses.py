@@ -18,10 +18,10 @@ def run(function: Function) -> None:
 
 
 def _in_steps(b: Builder, found: Instruction) -> Value | None:
-    if "other" in (found.type.kind, found.detail.kind):
+    if "other" in (found.type.kind, found.indexed.kind):
         return None  # scalable vectors
     address, *indices = found.operands
-    distance, steps = decompose(b.layout, found.detail, indices)
+    distance, steps = decompose(b.layout, found.indexed, indices)
     for element, index in steps:
         type = found.type if index.type.count else address.type
         address = b.emit("getelementptr", type, [address, index], element)

@@ -45,7 +45,7 @@ def move_as_memory(function: Function) -> None:
         if found not in direct:
             size = b.layout.size(found.type)
             home = b.stack_slot(size, b.layout.alignment(found.type))
-            b.fill("llvm.memcpy", home, found.operands[0], size, found.detail.volatile)
+            b.fill("llvm.memcpy", home, found.operands[0], size, found.access.volatile)
         placeholder = Undefined(found.type, "poison")
         homes[placeholder] = (home, 0)
         return placeholder
@@ -53,7 +53,7 @@ def move_as_memory(function: Function) -> None:
     def extract(b: Builder, found: Instruction) -> Value:
         whole = found.operands[0]
         home, offset = homes[whole]
-        offset += b.layout.offset_of(whole.type, found.detail)
+        offset += b.layout.offset_of(whole.type, found.indices)
         if found.type not in large:
             return b.load(found.type, b.offset(home, offset))
         placeholder = Undefined(found.type, "poison")
@@ -62,7 +62,7 @@ def move_as_memory(function: Function) -> None:
 
     def store(b: Builder, found: Instruction) -> Value | None:
         value, address = found.operands
-        size, volatile = b.layout.size(value.type), found.detail.volatile
+        size, volatile = b.layout.size(value.type), found.access.volatile
         if value in homes:
             return b.fill("llvm.memmove", address, b.offset(*homes[value]), size, volatile)
         if isinstance(value, Undefined) and not volatile:
@@ -84,7 +84,7 @@ def _stored_at_once(function: Function, users: dict[Value, list[Instruction]]) -
     for block in function.blocks:
         fresh: set[Value] = set()
         for found in block.instructions:
-            if found.op == "load" and not found.detail.volatile and not found.detail.ordering:
+            if found.op == "load" and not found.access.volatile and not found.access.ordering:
                 if found.operands[0].op != "extractvalue":  # which may be about to be replaced
                     fresh.add(found)
             elif found.op not in _CANNOT_WRITE:

@@ -28,11 +28,11 @@ def _in_bytes(b: Builder, count: Value, element: Type, signed: bool) -> Value:
 
 def _step(b: Builder, found: Instruction) -> Value:
     base, index = found.operands
-    return b.offset(base, _in_bytes(b, index, found.detail, signed=True))
+    return b.offset(base, _in_bytes(b, index, found.indexed, signed=True))
 
 
 def _alloca(b: Builder, found: Instruction) -> None:
-    type, align = found.detail
+    type, align = found.allocation
     if b.layout.size(type) * (found.operands[0].number or 1) >> 32:
         raise b.refuse("this stack object does not fit in a 32-bit address space")
     found.operands = [_in_bytes(b, found.operands[0], type, signed=False)]

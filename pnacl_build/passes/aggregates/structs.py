@@ -49,14 +49,14 @@ class Aggregates(Composites):
 
     def extract(self, found: Instruction) -> Outcome:
         whole = found.operands[0]
-        taken = self.parts(whole)[_span(whole.type, found.detail)]
+        taken = self.parts(whole)[_span(whole.type, found.indices)]
         return taken if found.type.is_aggregate else taken[0]
 
     def insert(self, found: Instruction) -> Outcome:
         whole, member = found.operands
         parts = self.editable_parts(whole)
         inserted = self.parts(member) if member.type.is_aggregate else [member]
-        parts[_span(whole.type, found.detail)] = inserted
+        parts[_span(whole.type, found.indices)] = inserted
         return parts
 
     rules = {"extractvalue": extract, "insertvalue": insert}  # noqa: RUF012

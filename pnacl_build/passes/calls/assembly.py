@@ -20,7 +20,7 @@ def lower(b: Builder, call: Instruction) -> Value:
     constraints = listed.decode("latin-1").split(",")
     outputs = [text for text in constraints if text.startswith("=")]
     # Outputs in memory come first among the arguments, as their addresses.
-    addresses = zip(call.operands[1:], call.detail.signature.parameters, strict=True)
+    addresses = zip(call.operands[1:], call.call.signature.parameters, strict=True)
     in_memory = sum("*" in text for text in outputs)
     codes = (text for text in constraints if text[:1] not in "=~!")
     inputs = list(zip(codes, call.operands[1 + in_memory :], strict=False))

@@ -21,12 +21,12 @@ def lower_calls(function: Function) -> None:
     """Calls that are lowered already stay as they are."""
     int_bits = function.module.goal.int_bits
     rewrite(
-        function, {"call": _call}, lambda call: convention.changes(call.detail.signature, int_bits)
+        function, {"call": _call}, lambda call: convention.changes(call.call.signature, int_bits)
     )
 
 
 def _call(b: Builder, call: Instruction) -> Value:
-    signature = call.detail.signature
+    signature = call.call.signature
     callee, *arguments = call.operands
     named = arguments[: signature.fixed]
     for index, described in enumerate(signature.parameters[: signature.fixed]):

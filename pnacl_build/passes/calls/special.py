@@ -27,7 +27,7 @@ def run(function: Function) -> None:
 
 
 def _is_special(call: Instruction) -> bool:
-    callee, how = call.operands[0], call.detail
+    callee, how = call.operands[0], call.call
     if how.bundles or how.tail == "musttail ":
         return True
     if isinstance(callee, FunctionSymbol):
@@ -36,10 +36,10 @@ def _is_special(call: Instruction) -> bool:
 
 
 def _lower(b: Builder, call: Instruction) -> Value | None:
-    callee, signature = call.operands[0], call.detail.signature
-    if call.detail.tail == "musttail ":
+    callee, signature = call.operands[0], call.call.signature
+    if call.call.tail == "musttail ":
         raise b.refuse("the stable form cannot promise a tail call; remove the musttail attribute")
-    if set(re.findall(r'"(.*?)"\(', call.detail.bundles)) - {"kcfi"}:
+    if set(re.findall(r'"(.*?)"\(', call.call.bundles)) - {"kcfi"}:
         raise b.refuse("operand bundles have no stable form")
     del call.operands[1 + len(signature.parameters) :]
     if callee.ref.startswith("asm "):

@@ -48,10 +48,10 @@ def _fall_through(b: Builder, found: Instruction) -> Value:
             intrinsic_op(callee.ref),
             found.type,
             arguments,
-            found.detail._replace(intrinsic=callee.ref),
+            found.call._replace(intrinsic=callee.ref),
         )
     else:
-        call = b.emit("call", found.type, found.operands, found.detail)
+        call = b.emit("call", found.type, found.operands, found.call)
     b.jump(normal)
     return call
 

@@ -111,5 +111,5 @@ _RULES: dict[str, Rule] = {
     **dict.fromkeys(FLOAT_OPS, _arithmetic),
     **dict.fromkeys(("fpext", "fptrunc"), lambda b, i: _converted(b, i.operands[0], i.type)),
     **dict.fromkeys(("fptosi", "fptoui"), _to_integer),
-    "fcmp": lambda b, found: _compared(b, found.detail, *found.operands),
+    "fcmp": lambda b, found: _compared(b, found.predicate, *found.operands),
 }

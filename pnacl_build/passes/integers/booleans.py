@@ -21,16 +21,17 @@ def run(function: Function) -> None:
 
 
 def _load(b: Builder, load: Instruction) -> Value:
-    return b.resize(b.emit("load", I8, load.operands, load.detail), I1)
+    return b.resize(b.emit("load", I8, load.operands, load.access), I1)
 
 
 def _store(b: Builder, store: Instruction) -> Value:
     value, address = store.operands
-    return b.emit("store", VOID, [b.resize(value, I8), address], store.detail)
+    return b.emit("store", VOID, [b.resize(value, I8), address], store.access)
 
 
 def _compare(b: Builder, found: Instruction) -> Value:
-    return b.icmp(found.detail, *(b.resize(v, I32, found.detail[0] == "s") for v in found.operands))
+    signed = found.predicate[0] == "s"
+    return b.icmp(found.predicate, *(b.resize(v, I32, signed) for v in found.operands))
 
 
 _RULES: dict[str, Rule] = {

@@ -100,8 +100,8 @@ class Integers(Splitter):
         return shifted if found.op == "lshr" else self.cleared(shifted, found.type)
 
     def compare(self, found: Instruction) -> Outcome:
-        x, y = (self.extended(value, found.detail[0] == "s") for value in found.operands)
-        return words.compare(self.b, found.detail, x, y)
+        x, y = (self.extended(value, found.predicate[0] == "s") for value in found.operands)
+        return words.compare(self.b, found.predicate, x, y)
 
     def resize(self, found: Instruction) -> Outcome:
         b, signed = self.b, found.op == "sext"

@@ -27,16 +27,16 @@ _FLOAT_EXTREMES = {"fmin": "minnum", "fmax": "maxnum", "fminimum": "minimum", "f
 
 def run(function: Function) -> None:
     if ORDERED_ACCESS in function.ops:
-        rewrite(function, _ATOMIC_RULES, lambda found: found.detail.ordering)
+        rewrite(function, _ATOMIC_RULES, lambda found: found.access.ordering)
 
 
 def run_on_volatiles(function: Function) -> None:
     if ORDERED_ACCESS in function.ops:
-        rewrite(function, dict.fromkeys(("load", "store"), _volatile), lambda i: i.detail.volatile)
+        rewrite(function, dict.fromkeys(("load", "store"), _volatile), lambda i: i.access.volatile)
 
 
 def _order(found: Instruction) -> Value:
-    return constant(I32, _ORDERS.get(found.detail.ordering.split()[-1], _SEQUENTIAL))
+    return constant(I32, _ORDERS.get(found.access.ordering.split()[-1], _SEQUENTIAL))
 
 
 def _nacl(b: Builder, name: str, type: Type, *arguments: Value) -> Value:
@@ -75,7 +75,7 @@ def _loaded(b: Builder, type: Type, address: Value, align: int, order: Value) ->
 
 def _store(b: Builder, store: Instruction) -> Value:
     value, address = store.operands
-    if _is_native(b, value.type, store.detail.align):
+    if _is_native(b, value.type, store.access.align):
         bits = b.bits_of(value)
         return _nacl(b, "store", bits.type, bits, address, _order(store))
     size = b.layout.stored_size(value.type)
@@ -97,14 +97,14 @@ def _exchanged_if_equal(
 def _compare_exchange(b: Builder, found: Instruction) -> Value:
     address, expected, new = found.operands
     bits = b.bits_of(expected)
-    old = _exchanged_if_equal(b, address, bits, b.bits_of(new), found.detail.align)
+    old = _exchanged_if_equal(b, address, bits, b.bits_of(new), found.access.align)
     pair = b.insert(undefined(found.type), b.from_bits(old, new.type), 0)
     return b.insert(pair, b.icmp("eq", old, bits), 1)
 
 
 def _modify(b: Builder, found: Instruction) -> Value:
     address, value = found.operands
-    type, operation, align = found.type, found.detail.operation, found.detail.align
+    type, operation, align = found.type, found.access.operation, found.access.align
     native = _is_native(b, type, align)
     if native and operation in _OPERATIONS:
         bits, code = b.bits_of(value), constant(I32, _OPERATIONS[operation])
@@ -157,7 +157,7 @@ def _volatile(b: Builder, found: Instruction) -> Value:
     """In pieces that are no wider than the limit or the alignment."""
     value = found if found.op == "load" else found.operands[0]
     size, order = b.layout.stored_size(value.type), constant(I32, _SEQUENTIAL)
-    runs = byte_runs(0, size, min(b.goal.int_bits // 8, found.detail.align))
+    runs = byte_runs(0, size, min(b.goal.int_bits // 8, found.access.align))
     if found.op == "load":
         pieces = [
             _nacl(b, "load", type, b.offset(found.operands[0], at), order) for at, type in runs
@@ -171,7 +171,7 @@ def _volatile(b: Builder, found: Instruction) -> Value:
 
 _ATOMIC_RULES: dict[str, Rule] = {
     "load": lambda b, load: _loaded(
-        b, load.type, load.operands[0], load.detail.align, _order(load)
+        b, load.type, load.operands[0], load.access.align, _order(load)
     ),
     "store": _store,
     "atomicrmw": _modify,

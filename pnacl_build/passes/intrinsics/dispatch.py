@@ -67,7 +67,7 @@ def _rule_for(op: str, stable: bool) -> Rule | None:
 
 
 def _import(b: Builder, call: Instruction) -> Value:
-    name = name_of(call.detail.intrinsic).replace("llvm.", "pnacl.target.", 1)
+    name = name_of(call.call.intrinsic).replace("llvm.", "pnacl.target.", 1)
     return b.call_external(name, call.type, *call.operands)
 
 
