@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pnacl_build.ir.text import plain, quote, unquote
 from pnacl_build.support.errors import PNaClError
 
-VERSION = 1
+VERSION = 2  # the one that is written; all before it are read
 TRIPLE = "le32-unknown-nacl"
 HEADER = f'target datalayout = "e-p:32:32-i64:64-n32"\ntarget triple = "{TRIPLE}"\n'
 
@@ -35,6 +35,7 @@ class Notes:
     wasm_imports: dict[str, tuple[str, str]] = field(default_factory=dict)  # module, field
     wasm_exports: dict[str, str] = field(default_factory=dict)
     entry: str | None = None
+    version: int = VERSION  # of the file that these were read from
 
     def text(self) -> str:
         rows = [
@@ -87,10 +88,13 @@ def read_notes(text: str) -> Notes | None:
 def _read_note(notes: Notes, words: list[str]) -> None:
     match words:
         case ["version", version]:
-            if int(version) != VERSION:
+            notes.version = int(version)
+            if notes.version < 1:
+                raise ValueError(words)
+            if notes.version > VERSION:
                 raise PNaClError(
                     f"this is version {version} of the stable form, and this release reads "
-                    f"version {VERSION}; upgrade pnacl-build"
+                    f"versions 1 to {VERSION}; upgrade pnacl-build"
                 )
         case ["kind", "module" | "program" as kind]:
             notes.kind = kind
