@@ -1,11 +1,9 @@
 """Reads a stable file for a back end. The checker accepts it first, so its lines are regular."""
 
-import dataclasses
-import json
 import os
 import re
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import lru_cache
 from types import MappingProxyType
 
@@ -179,22 +177,3 @@ def _real_bits(type_: str, word: str) -> int:
     if bits >> 52 & 0x7FF == 0x7FF:  # by hand, since converting would quiet a signalling NaN
         return bits >> 63 << 31 | 0xFF << 23 | bits >> 29 & 0x7FFFFF
     return int.from_bytes(struct.pack(">f", *struct.unpack(">d", double)))
-
-
-def to_json(module: model.Module) -> str:
-    """The same objects and field names, for back ends in other languages."""
-    return json.dumps(module, default=_jsonable, separators=(",", ":")) + "\n"
-
-
-def _jsonable(item: object) -> object:
-    match item:
-        case model.Constant(type_, bits):  # a string, since many readers round above 2**53
-            return {"kind": "constant", "type": type_, "bits": hex(bits)}
-        case model.Local(type_, name) | model.Global(type_, name):
-            return {"kind": type(item).__name__.lower(), "type": type_, "name": name}
-        case bytes():
-            return item.rstrip(b"\0").hex()
-        case Mapping():
-            return dict(item)
-    assert dataclasses.is_dataclass(item)
-    return {field.name: getattr(item, field.name) for field in dataclasses.fields(item)}

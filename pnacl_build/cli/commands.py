@@ -139,7 +139,8 @@ def _inspect(arguments: Namespace) -> str:
 
 
 def _dump(arguments: Namespace) -> str:
-    from pnacl_build.backend.load import read, to_json
+    from pnacl_build.backend.dump import to_json
+    from pnacl_build.backend.load import read
 
     return to_json(read(*_read(arguments.input)))
 

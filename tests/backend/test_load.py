@@ -9,7 +9,7 @@ from wasm_programs import WASM32
 
 import pnacl_build
 from pnacl_build.abi.notes import HEADER, Notes
-from pnacl_build.backend.load import to_json
+from pnacl_build.backend.dump import to_json
 from pnacl_build.link.model import (
     Alias,
     Constant,
