@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from pnacl_build.ir.target import LACKS, Target
 from pnacl_build.ir.text import plain, quote, unquote
 from pnacl_build.support.errors import PNaClError
 
@@ -36,6 +37,11 @@ class Notes:
     wasm_exports: dict[str, str] = field(default_factory=dict)
     entry: str | None = None
     version: int = VERSION  # of the file that these were read from
+    without: frozenset[str] = frozenset()  # what the machine lacks, and the file does not use
+
+    @property
+    def target(self) -> Target:
+        return Target(self.int_bits, self.without)
 
     def text(self) -> str:
         rows = [
@@ -43,6 +49,7 @@ class Notes:
             f"kind {self.kind}",
             f"source-triple {_literal(self.triple)}",
             f"int-bits {self.int_bits}",
+            *([f"without {' '.join(self.target.lacks)}"] if self.without else []),
             *([f"entry {self.entry}"] if self.entry else []),
             *(f"pass {_literal(name)}" for name in self.plugin_passes),
             *(f"keep {ref}" for ref in self.keep),
@@ -102,6 +109,8 @@ def _read_note(notes: Notes, words: list[str]) -> None:
             notes.triple = _string(triple)
         case ["int-bits", bits]:
             notes.int_bits = int(bits)
+        case ["without", *lacks] if set(lacks) <= set(LACKS):
+            notes.without = frozenset(lacks)
         case ["entry", ref]:
             notes.entry = ref
         case ["pass", name]:
