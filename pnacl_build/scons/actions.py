@@ -15,7 +15,7 @@ from pnacl_build.plugins.resolve import Resolution, engine_signature
 from pnacl_build.scons import interrupts, jobs, variables, warm_up
 from pnacl_build.scons.compiler import toolchain_signature
 from pnacl_build.scons.cores import share
-from pnacl_build.scons.record import distrust_if_altered
+from pnacl_build.scons.record import distrust_if_altered, distrust_if_inputs_differ
 from pnacl_build.support.errors import PNaClError
 
 
@@ -57,6 +57,7 @@ class Step(FunctionAction):  # type: ignore[misc]
             return f"pnacl-build {self.command} (fails: {error})"
 
     def get_presig(self, target: Any, source: Any, env: Any, executor: Any = None) -> bytes:
+        distrust_if_inputs_differ(target[0])
         return self.genstring(target, source, env).encode(errors="backslashreplace")
 
     def get_implicit_deps(self, target: Any, source: Any, env: Any, executor: Any = None) -> Any:

@@ -5,11 +5,11 @@ from typing import Any
 
 from SCons.Builder import Builder, BuilderBase
 from SCons.Node.FS import Base as FileSystemNode
-from SCons.Scanner.C import CScanner
 from SCons.Util import flatten
 
 from pnacl_build.link import library_names
 from pnacl_build.plugins.hooks import hookimpl
+from pnacl_build.scons import headers
 from pnacl_build.scons.actions import Library, Link, Simplify, Translate
 from pnacl_build.scons.compiler import C_SUFFIXES, CXX_SUFFIXES, Compile
 from pnacl_build.scons.variables import DEFAULT_CACHE
@@ -66,7 +66,7 @@ _LLVM_IR = Builder(
     action=dict.fromkeys(C_SUFFIXES, _COMPILE_C) | dict.fromkeys(CXX_SUFFIXES, _COMPILE_CXX),
     # a.c gives a.c.ll, because a.ll may be a file written by hand.
     suffix=lambda env, sources: f"{sources[0].suffix}.ll" if sources else ".ll",
-    source_scanner=CScanner(),
+    source_scanner=headers.SCANNER,
     single_source=True,
 )
 _SIMPLIFY = _SimplifyBuilder(

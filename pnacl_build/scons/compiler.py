@@ -9,7 +9,7 @@ from SCons.Errors import BuildError
 from SCons.Subst import SUBST_SIG, Literal
 from SCons.Util import CLVar
 
-from pnacl_build.scons.record import distrust_if_altered
+from pnacl_build.scons.record import distrust_if_altered, distrust_if_inputs_differ
 from pnacl_build.support.errors import PNaClError
 from pnacl_build.toolchain.installation import zig_command, zig_version
 
@@ -19,6 +19,9 @@ CXX_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".C")
 _TARGET = "wasm32-wasi"
 # Unlike clang, zig cc adds UBSan at -O0 and NDEBUG above it, and warns of a -c of its own.
 _ZIG_FLAGS = ["-fno-sanitize=all", "-UNDEBUG", "-Qunused-arguments"]
+# Zig's cache misses a new header that shadows an old one. Asking for a dependency file turns the
+# cache off, but `-S -emit-llvm` then writes nothing. Any clang takes this spelling too.
+_WRITE_IR = f"-MD -MF {os.devnull} -c -Xclang -emit-llvm"
 # SCons runs commands in a bare environment, where Zig would not find its cache.
 _ZIG_ENVIRONMENT = ("HOME", "XDG_CACHE_HOME", "LOCALAPPDATA", "ZIG_GLOBAL_CACHE_DIR")
 
@@ -49,7 +52,7 @@ class Compile(CommandAction):  # type: ignore[misc]
         self._flags = f"$PNACL_CCFLAGS ${flags}"
         self._arguments = (
             f"--target=$_PNACL_TARGET {self._flags} $_PNACL_DEFINES "
-            "$( $_PNACL_INCLUDES $) -S -emit-llvm $SOURCE -o $TARGET"
+            f"$( $_PNACL_INCLUDES $) {_WRITE_IR} $SOURCE -o $TARGET"
         )
         super().__init__(f"${variable} {self._arguments}", cmdstr="$PNACL_LLVMIR_COMSTR")
 
@@ -101,6 +104,7 @@ class Compile(CommandAction):  # type: ignore[misc]
         return f"{compiler} {arguments}"
 
     def get_presig(self, target: Any, source: Any, env: Any, executor: Any = None) -> bytes:
+        distrust_if_inputs_differ(target[0])
         return self.genstring(target, source, env).encode(errors="backslashreplace")
 
 

@@ -20,6 +20,25 @@ def distrust_if_altered(target: Any) -> None:
         stored.binfo.bactsig = None
 
 
+def distrust_if_inputs_differ(target: Any) -> None:
+    """Has `target` rebuilt if its sources, headers or libraries are other files, or in new order.
+
+    The timestamp deciders ask only whether each file of today's list is newer, or as it was.
+    """
+    if target.implicit is None:  # not scanned yet
+        return
+    stored = target.rfile().get_stored_info().binfo
+    kinds = ("bsources", "bdepends", "bimplicit")
+    recorded = [each for kind in kinds for each in getattr(stored, kind, ())]
+    if _paths(recorded) != _paths(target.children(scan=False)):
+        stored.bactsig = None
+
+
+def _paths(nodes: list[Any]) -> list[str]:
+    """As SCons stores them."""
+    return [*dict.fromkeys(getattr(node, "path", None) or str(node) for node in nodes)]
+
+
 def is_plainly_stale(target: Any) -> bool:
     """Whether the target is missing or its source has another size. Nothing is hashed."""
     if not target.rfile().exists():
