@@ -1,7 +1,8 @@
 """Conveniences for plugins that the built-in passes do not need."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from itertools import chain
 
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import Bytes
@@ -9,7 +10,7 @@ from pnacl_build.ir.function import Function
 from pnacl_build.ir.symbols import FunctionSymbol
 from pnacl_build.ir.text import quote
 from pnacl_build.ir.types import I8, array
-from pnacl_build.ir.values import Instruction, Value
+from pnacl_build.ir.values import LEADING, Block, Instruction, Value
 
 
 def byte_array(data: bytes) -> Value:
@@ -23,15 +24,33 @@ def callee_name(call: Instruction) -> str | None:
     return callee.name if isinstance(callee, FunctionSymbol) else None
 
 
-@contextmanager
-def at_entry(function: Function) -> Iterator[Builder]:
+def at_entry(function: Function) -> AbstractContextManager[Builder]:
     """A builder whose instructions run first whenever `function` is called."""
-    entry = function.blocks[0].instructions
+    return at_start(function, function.blocks[0])
+
+
+@contextmanager
+def at_start(function: Function, block: Block) -> Iterator[Builder]:
+    """A builder whose instructions run first in `block`, after its phis, pad or allocas."""
+    old = block.instructions
+    first = {"alloca"} if block is function.blocks[0] else LEADING
+    start = next(index for index, each in enumerate(old) if each.op not in first)
+    if old[start].op == "catchswitch":
+        raise function.refuse("nothing can be put in a block that has a `catchswitch`", old[start])
     builder = Builder(function)
     # LLVM wants a location on calls in a function that has debug info.
-    located = (each for each in function.instructions() if "!dbg" in each.metadata)
-    builder.stand_in_for(next(located, entry[0]))
+    nearest = chain(old[start:], function.instructions() if "!dbg" in function.symbol.after else ())
+    builder.stand_in_for(next((each for each in nearest if "!dbg" in each.metadata), old[start]))
+    builder.reopen(block)
+    builder.out += old[:start]
     yield builder
-    start = next(index for index, each in enumerate(entry) if each.op != "alloca")
-    entry[start:start] = builder.out
+    builder.out += old[start:]
+    builder.close()
+    last = builder.block
+    assert last
+    # Only these phis are concerned, and a pass may do this to every block.
+    for successor in old[-1].blocks if last is not block else ():
+        for phi in successor.phis():
+            sources = phi.blocks = list(phi.blocks)
+            sources[sources.index(block)] = last
     builder.place_slots()

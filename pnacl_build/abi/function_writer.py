@@ -12,7 +12,7 @@ from pnacl_build.abi import form
 from pnacl_build.abi.form import spelled
 from pnacl_build.abi.symbol_writer import SymbolWriter, linkage
 from pnacl_build.ir.constants import Undefined, Zero, constant
-from pnacl_build.ir.function import Function
+from pnacl_build.ir.function import Function, resolved
 from pnacl_build.ir.symbols import Symbol
 from pnacl_build.ir.types import I8, I32, PTR, VOID
 from pnacl_build.ir.values import CASTS, FLOAT_OPS, INTEGER_OPS, Instruction, Value
@@ -32,17 +32,6 @@ _RENAMED = {
 _NO_NAME = "0123456789"  # holds `ref[1:2]` if the reference is a number or empty
 
 
-def _original(value: Value) -> Value:
-    """The value of which this is only a copy."""
-    while value.op in _MAYBE_COPIES:
-        assert isinstance(value, Instruction)
-        source = value.operands[0]
-        if spelled(source.type) != spelled(value.type):
-            break
-        value = source
-    return value
-
-
 class FunctionWriter(dict[Value, str]):
     """As a dictionary, it gives each value's spelling as an operand."""
 
@@ -55,6 +44,11 @@ class FunctionWriter(dict[Value, str]):
         self._raw: dict[Value, str] = {}  # names of true pointers
         self._pointers: dict[tuple[Value, str], str] = {}
         self._casts: dict[Value, str] = {}  # lines that follow each value's definition
+        self._copies: dict[Value, Value] = {
+            found: found.operands[0]
+            for found in function.instructions()
+            if found.op in _MAYBE_COPIES and spelled(found.operands[0].type) == spelled(found.type)
+        }
 
     def text(self) -> str:
         function, name = self.function, self._name
@@ -86,6 +80,10 @@ class FunctionWriter(dict[Value, str]):
         for value, casts in self._casts.items():
             lines[anchors.get(value, value) if value.op else entry] += casts
 
+    def _original(self, value: Value) -> Value:
+        """The value of which this is only a copy."""
+        return resolved(self._copies, value)
+
     def _name(self, value: Value) -> str:
         ref = value.ref
         if ref[1:2] not in _NO_NAME:
@@ -93,7 +91,7 @@ class FunctionWriter(dict[Value, str]):
         return self._prefix + ref[1:] if ref else next(self._fresh)
 
     def __missing__(self, value: Value) -> str:
-        source = _original(value)
+        source = self._original(value)
         if source is not value:
             text = self[source]
         elif value.op in _TRUE_POINTERS:
@@ -123,7 +121,7 @@ class FunctionWriter(dict[Value, str]):
 
     def pointer(self, value: Value, pointee: str) -> str:
         if value.op in _MAYBE_COPIES:
-            value = _original(value)
+            value = self._original(value)
         name = self._pointers.get((value, pointee))
         if name is None:
             if value.op not in _TRUE_POINTERS:
@@ -145,7 +143,7 @@ class FunctionWriter(dict[Value, str]):
         return f"  {self[found]} = {found.op} {found.predicate} {operands}\n"
 
     def cast(self, found: Instruction) -> str:
-        if _original(found) is not found:
+        if self._original(found) is not found:
             return ""
         x = found.operands[0]
         return f"  {self[found]} = {found.op} {x.type.text} {self[x]} to {found.type.text}\n"
@@ -199,7 +197,7 @@ class FunctionWriter(dict[Value, str]):
 
     def call(self, found: Instruction) -> str:
         callee, *arguments = found.operands
-        callee, type = _original(callee), form.function_type(found.call.signature)
+        callee, type = self._original(callee), form.function_type(found.call.signature)
         direct = isinstance(callee, Symbol) and self.symbols.type(callee) == type
         target = callee.ref if direct else self.pointer(callee, type)
         result = "" if found.type is VOID else f"{self[found]} = "

@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 
 from pnacl_build.ir import folding
 from pnacl_build.ir.constants import constant, member
-from pnacl_build.ir.function import Function, Refusal
+from pnacl_build.ir.emitter import Emitter
+from pnacl_build.ir.function import Function
 from pnacl_build.ir.requests import request
 from pnacl_build.ir.signature import Parameter, Signature
 from pnacl_build.ir.symbols import FunctionSymbol, Helper, Symbol, Variable
@@ -19,16 +20,11 @@ from pnacl_build.ir.values import (
     Allocation,
     Block,
     Call,
-    Detail,
-    Instruction,
-    Temporary,
     Value,
 )
-from pnacl_build.support.limits import MAX_BUILT_INSTRUCTIONS
 
 Operand = Value | int  # an int takes the type of the other operand
 
-_LOCATION = re.compile(r", !dbg !\d+")
 _TARGET = re.compile(r' (?:"(?:target-cpu|target-features|use-soft-float)"="[^"]*"|noredzone\b)')
 
 
@@ -36,53 +32,12 @@ def _binary(op: str) -> Callable[[Builder, Operand, Operand], Value]:
     return lambda builder, left, right: builder.binary(op, left, right)
 
 
-class Builder:
-    """Appends to `out`. What it builds has the debug location of the instruction `origin`."""
-
+class Builder(Emitter):
     def __init__(self, function: Function, block: Block | None = None) -> None:
-        self.function = function
+        super().__init__(function, block)
         self.layout = function.module.layout
         self.goal = function.module.goal
-        self.out: list[Instruction] = block.instructions if block else []
-        self.block = block
-        self.origin: Instruction | None = None
-        self.slots: list[Instruction] = []  # allocas that are to open the entry block
         self._scratch: dict[int, Value] = {}
-        self._location = ""
-
-    def stand_in_for(self, instruction: Instruction) -> None:
-        self.origin = instruction
-        found = _LOCATION.search(instruction.metadata) if instruction.metadata else None
-        self._location = found[0] if found else ""
-
-    def refuse(self, message: str) -> Refusal:
-        """The error to raise; it names the file, the function and the instruction."""
-        return self.function.refuse(message, self.origin)
-
-    def emit(
-        self,
-        op: str,
-        type: Type,
-        operands: list[Value],
-        detail: Detail = None,
-        blocks: Sequence[Block] = (),
-    ) -> Instruction:
-        """Append any instruction, unfolded."""
-        built = Temporary(op, type, operands, detail, blocks)
-        built.metadata = self._location
-        self.out.append(built)
-        function = self.function
-        function.ops.add(op)
-        function.types.add(type)
-        for operand in operands:
-            function.types.add(operand.type)
-        function.built += 1
-        if function.built > MAX_BUILT_INSTRUCTIONS:
-            raise self.refuse(
-                f"lowering would add more than {MAX_BUILT_INSTRUCTIONS} instructions to one "
-                "function; split it, or use narrower values"
-            )
-        return built
 
     # Arithmetic
 
@@ -210,10 +165,6 @@ class Builder:
             self._scratch[size] = self.stack_slot(size, 8)
         return self._scratch[size]
 
-    def place_slots(self) -> None:
-        self.function.blocks[0].instructions[:0] = self.slots
-        self.slots = []
-
     def fill(
         self, op: str, target: Value, source: Value, size: Operand, volatile: bool = False
     ) -> Value:
@@ -277,33 +228,6 @@ class Builder:
         before = "global " if linkage == "external" else f"{linkage} global "
         symbol = Variable(global_ref(name), initializer.type, before, lambda: initializer)
         return request(self.function, symbol)
-
-    # Control flow, for helpers
-
-    def new_block(self, name: str = "") -> Block:
-        block = Block(self.function.derived_name(name and f"%{name}", ""))
-        self.function.blocks.append(block)
-        return block
-
-    def enter(self, block: Block) -> None:
-        self.block, self.out = block, block.instructions
-
-    def jump(self, target: Block) -> Value:
-        return self.emit("br", VOID, [], None, [target])
-
-    def branch(self, condition: Value, then: Block, otherwise: Block) -> Value:
-        return self.emit("br", VOID, [condition], None, [then, otherwise])
-
-    def phi(self, first: Value, source: Block) -> Instruction:
-        """A phi with one edge; `add_edge` gives it more."""
-        return self.emit("phi", first.type, [first], None, [source])
-
-    def add_edge(self, phi: Instruction, value: Value, source: Block) -> None:
-        phi.operands.append(value)
-        phi.blocks = [*phi.blocks, source]
-
-    def ret(self, value: Value | None = None) -> Value:
-        return self.emit("ret", VOID, [value] if value and value.type is not VOID else [])
 
     def trap(self) -> Value:
         return self.intrinsic("llvm.trap", VOID, [], ())

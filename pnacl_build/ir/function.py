@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
-from itertools import compress
+from operator import attrgetter, itemgetter
 
+from pnacl_build.ir.graphs import Dominators, Loop
 from pnacl_build.ir.module import Module
 from pnacl_build.ir.symbols import FunctionSymbol, Symbol
 from pnacl_build.ir.text import suffixed
@@ -85,6 +87,32 @@ class Function:
         self.names.add(name)
         return name
 
+    # Each analysis walks the body as it is now. Ask once, before editing.
+
+    def uses(self) -> dict[Value, list[Instruction]]:
+        """The users of each operand, parameter and instruction, once for each use."""
+        users: dict[Value, list[Instruction]] = {
+            value: [] for value in (*self.parameters, *self.instructions())
+        }
+        for found in self.instructions():
+            for operand in found.operands if found.op != "debug" else ():
+                users.setdefault(operand, []).append(found)
+        return users
+
+    def predecessors(self) -> dict[Block, list[Block]]:
+        """One for each edge, so a block can appear twice."""
+        sources: dict[Block, list[Block]] = {block: [] for block in self.blocks}
+        for block in self.blocks:
+            for successor in block.instructions[-1].blocks:
+                sources[successor].append(block)
+        return sources
+
+    def dominators(self) -> Dominators[Block]:
+        return Dominators(self.blocks[0], attrgetter("successors"))
+
+    def loops(self) -> list[Loop[Block]]:
+        return self.dominators().loops()
+
     def flow_order(self) -> list[Block]:
         """The reachable blocks, each after those that dominate it."""
         order = [self.blocks[0]]
@@ -102,18 +130,27 @@ class Function:
         if len(order) < len(self.blocks):
             reachable = set(order)
             labelled = set(self.module.address_taken.get(self.symbol.ref, ()))
-            entered: set[Block] = set()
             for block in self.blocks:
                 if block not in reachable:
-                    entered.update(block.successors)
                     block.instructions = [Instruction("unreachable", VOID, [])]
-            for block in entered & reachable:
-                for phi in block.phis():
-                    kept = [source in reachable for source in phi.blocks]
-                    phi.operands = list(compress(phi.operands, kept))
-                    phi.blocks = list(compress(phi.blocks, kept))
             self.blocks = [b for b in self.blocks if b in reachable or b.ref in labelled]
+            self.mend_phis({})
         return order
+
+    def mend_phis(self, homes: Mapping[Block, Block]) -> None:
+        """Give each phi one value for each edge that there now is.
+
+        `homes` has the block from which each new one was split. An edge from a new block takes
+        the value that its home had, unless the phi was given another.
+        """
+        if "phi" not in self.ops:
+            return
+        for block, sources in self.predecessors().items():
+            if block.instructions[0].op == "phi":
+                edges = Counter(sources)
+                for phi in block.phis():
+                    if edges != Counter(phi.blocks):
+                        _mend(phi, sources, homes)
 
     def replace_uses(self, replacements: dict[Value, Value]) -> None:
         """Make every operand that is a key the value that it finally maps to."""
@@ -155,20 +192,26 @@ def _is_effectless(instruction: Instruction) -> bool:
     return instruction.op in _EFFECTLESS
 
 
-def resolved(replacements: Mapping[Value, Value], value: Value) -> Value:
-    while value in replacements:
-        value = replacements[value]
-    return value
+def resolved(replacements: dict[Value, Value], value: Value) -> Value:
+    """The end of a chain of replacements, which is shortened for the next caller."""
+    last = value
+    while last in replacements:
+        last = replacements[last]
+    while value is not last:
+        replacements[value], value = last, replacements[value]
+    return last
 
 
-def move_edges(successor: Block, source: Block, sources: list[Block]) -> None:
-    """Tell `successor`'s phis that the edges from `source` now come from `sources`."""
-    for phi in successor.phis():
-        values, blocks = phi.operands, list(phi.blocks)  # phis can share their blocks
-        first = again = blocks.index(source)
-        for _ in range(blocks.count(source) - 1):
-            again = blocks.index(source, max(again, first + 1))
-            del values[again], blocks[again]
-        values[first : first + 1] = [values[first]] * len(sources)
-        blocks[first : first + 1] = sources
-        phi.blocks = blocks
+def _mend(phi: Instruction, sources: list[Block], homes: Mapping[Block, Block]) -> None:
+    edges = list(zip(phi.blocks, phi.operands, strict=True))
+    stated, inherited = dict(edges), dict(reversed(edges))
+    places = {source: place for place, source in enumerate(stated)}
+    mended = []
+    for source in sources:
+        known = source if source in stated else homes.get(source, source)
+        if known not in stated:
+            raise TypeError(f"the phi `{phi!r}` has no value for a new edge; use `add_edge`")
+        mended.append((places[known], source, (stated if known is source else inherited)[known]))
+    mended.sort(key=itemgetter(0))
+    phi.blocks = [source for _, source, _ in mended]
+    phi.operands = [value for _, _, value in mended]

@@ -7,11 +7,13 @@ from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import undefined
 from pnacl_build.ir.function import Function, Refusal, resolved
 from pnacl_build.ir.types import VOID
-from pnacl_build.ir.values import Instruction, Temporary, Value
+from pnacl_build.ir.values import LEADING, TERMINATORS, Instruction, Temporary, Value
 from pnacl_build.support.errors import PNaClError
 
 # A rule builds in front of its instruction. It returns None to keep the instruction, or else
 # the value that replaces it; for an instruction without a result, any value, such as REMOVED.
+# It may add blocks and change branches: the rest of the block follows wherever it leaves the
+# builder, and phis are then made to agree with the edges.
 Rule = Callable[[Builder, Instruction], Value | None]
 REMOVED = Value(VOID)
 Result = TypeVar("Result")
@@ -37,26 +39,40 @@ def rewrite(
     replacements: dict[Value, Value] = {}
     before = function.replaced
     for block in dict.fromkeys(chosen.values()):
-        out: list[Instruction] = []
-        builder.block, builder.out = block, out
+        builder.reopen(block)
         for instruction in block.instructions:
             if instruction not in chosen:
-                out.append(instruction)
+                builder.out.append(instruction)
                 continue
-            builder.stand_in_for(instruction)
             if replacements:
                 instruction.operands = [resolved(replacements, v) for v in instruction.operands]
-            result = apply(rules[instruction.op], builder, instruction)
-            if result is None or result is instruction:
-                out.append(instruction)
+            result = _outcome(rules[instruction.op], builder, instruction)
+            if result is instruction:
+                builder.out.append(instruction)
                 continue
-            function.replaced += 1
+            function.replaced += result is not builder.kept
             if instruction.type is not VOID:
                 replace(replacements, instruction, result)
-        block.instructions = out
-    builder.place_slots()
+        builder.close()
+        if not LEADING.isdisjoint(rules):  # what was built beside a phi belongs after them all
+            block.instructions.sort(key=lambda i: (i.op not in LEADING, i.op != "phi"))
+    builder.finish(edges_changed=not TERMINATORS.isdisjoint(rules))
     function.replace_uses(replacements)
     return function.replaced > before
+
+
+def _outcome(rule: Rule, builder: Builder, instruction: Instruction) -> Value:
+    """What stands for `instruction` after its rule, which may be the instruction itself."""
+    builder.stand_in_for(instruction)
+    result, kept = apply(rule, builder, instruction), builder.kept
+    if kept is None:
+        return result or instruction
+    if kept.op == "invoke" and not builder.terminated:
+        builder.jump(instruction.blocks[0])
+    if result in (None, instruction, kept):
+        kept.ref = instruction.ref
+        return kept
+    return result or kept
 
 
 def apply(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple, TypeVar
 
 from pnacl_build.ir.signature import Signature
@@ -18,6 +19,11 @@ CASTS = frozenset((
 ))  # fmt: skip
 # Each lane of the result depends on the same lane of the operands alone (bitcast aside).
 LANEWISE = INTEGER_OPS | FLOAT_OPS | CASTS | {"fneg", "icmp", "fcmp", "select", "freeze"}
+TERMINATORS = frozenset((
+    "br", "switch", "ret", "unreachable", "indirectbr", "invoke", "callbr", "resume",
+    "catchswitch", "catchret", "cleanupret",
+))  # fmt: skip
+LEADING = frozenset(("phi", "landingpad", "catchpad", "cleanuppad"))  # nothing else precedes them
 
 
 class Value:
@@ -122,6 +128,12 @@ class Instruction(Value):
         self.flags = ""  # such as "nuw nsw "
         self.metadata = ""  # such as ", !dbg !7"
 
+    def copy(self) -> Instruction:
+        """The same, without a name."""
+        twin = Instruction(self.op, self.type, [*self.operands], self.detail, [*self.blocks])
+        twin.flags, twin.metadata = self.flags, self.metadata
+        return twin
+
     @property
     def predicate(self) -> str:
         return self._payload(str, "predicate")
@@ -177,7 +189,4 @@ class Block(Value):
         return self.instructions[-1].blocks
 
     def phis(self) -> list[Instruction]:
-        count = 0
-        while self.instructions[count].op == "phi":
-            count += 1
-        return self.instructions[:count]
+        return list(takewhile(lambda found: found.op == "phi", self.instructions))

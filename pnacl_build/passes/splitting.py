@@ -13,11 +13,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 from pnacl_build.ir.builder import Builder
-from pnacl_build.ir.function import Function, move_edges, resolved
+from pnacl_build.ir.function import Function, resolved
 from pnacl_build.ir.layout import alignment_at
 from pnacl_build.ir.rewrite import REMOVED, apply, replace
 from pnacl_build.ir.types import VOID, Type
-from pnacl_build.ir.values import Block, Instruction, Temporary, Value
+from pnacl_build.ir.values import TERMINATORS, Block, Instruction, Temporary, Value
 
 Parts = list[Value]
 # A rule gives the parts of its result, or a whole value, or None to keep the instruction.
@@ -100,10 +100,10 @@ class Splitter:
     def _lower_all(self, involved: dict[Instruction, Block], chosen: set[Type]) -> None:
         b, function = self.b, self.function
         replacements: dict[Value, Value] = {}
+        edges_changed = False
         for block in dict.fromkeys(involved.values()):
-            original, block.instructions = block.instructions, []
-            b.enter(block)
-            for found in original:
+            b.reopen(block)
+            for found in block.instructions:
                 if found not in involved or found.op == "debug":
                     b.out.append(found)
                     continue
@@ -112,6 +112,7 @@ class Splitter:
                     found.operands = [resolved(replacements, value) for value in found.operands]
                 outcome = apply(self._lower, b, found)
                 function.replaced += outcome is not None
+                edges_changed |= outcome is not None and found.op in TERMINATORS
                 if outcome is None:
                     self._keep(found, chosen)
                 elif isinstance(outcome, list) and found.type in chosen:
@@ -121,13 +122,14 @@ class Splitter:
                     replace(replacements, found, value)
                     # Stale uses remain until the end. Folding must not reach its operands by them.
                     found.op = "replaced"
+            b.close()
         for phi, pieces in self._phis:
             b.stand_in_for(phi)
             incoming = [self.parts(value) for value in phi.operands]
             for index, piece in enumerate(pieces):
                 piece.operands = [parts[index] for parts in incoming]
         function.blocks[0].instructions[:0] = self._entry
-        b.place_slots()
+        b.finish(edges_changed)
         function.replace_uses(replacements)
         function.remove_dead_temporaries()
 
@@ -200,6 +202,7 @@ def _isolate_results_of_terminators(function: Function, chosen: set[Type]) -> No
     if function.ops.isdisjoint(("invoke", "callbr")):
         return
     original, function.blocks = function.blocks, []
+    homes = {}
     for block in original:
         function.blocks.append(block)
         last = block.instructions[-1]
@@ -209,6 +212,7 @@ def _isolate_results_of_terminators(function: Function, chosen: set[Type]) -> No
             raise function.refuse("the outputs of `asm goto` cannot be split", last)
         landing, normal = Block(), last.blocks[0]
         landing.instructions = [Instruction("br", VOID, [], None, [normal])]
-        move_edges(normal, block, [landing])
+        homes[landing] = block
         last.blocks = [landing, *last.blocks[1:]]
         function.blocks.append(landing)
+    function.mend_phis(homes)

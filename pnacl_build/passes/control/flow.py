@@ -7,7 +7,7 @@ invoke void @f() to label %next unwind label %pad   ->  call void @f()
 from pnacl_build.ir.body_reader import intrinsic_op
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
-from pnacl_build.ir.function import Function, move_edges
+from pnacl_build.ir.function import Function
 from pnacl_build.ir.rewrite import REMOVED, Rule, rewrite
 from pnacl_build.ir.types import I32, VOID
 from pnacl_build.ir.values import Instruction, Value
@@ -38,10 +38,6 @@ def _fall_through(b: Builder, found: Instruction) -> Value:
             '-C panic=abort (Rust), or set PNACL_EXCEPTIONS="abort" (--exceptions abort) so that '
             "nothing is ever caught"
         )
-    assert b.block
-    normal = found.blocks[0]
-    for target in dict.fromkeys(found.blocks):
-        move_edges(target, b.block, [b.block] if target is normal else [])
     callee, *arguments = found.operands
     if callee.ref.startswith("@llvm."):
         call = b.emit(
@@ -52,18 +48,15 @@ def _fall_through(b: Builder, found: Instruction) -> Value:
         )
     else:
         call = b.emit("call", found.type, found.operands, found.call)
-    b.jump(normal)
+    b.jump(found.blocks[0])
     return call
 
 
 def _indirect_branch(b: Builder, found: Instruction) -> Value:
     """A block's address is its place, from 1, among its function's blocks that have one."""
-    assert b.block
     labelled = b.function.module.address_taken.get(b.function.symbol.ref, [])
     numbers = {ref: number for number, ref in enumerate(labelled, 1)}
     targets = [block for block in dict.fromkeys(found.blocks) if block.ref in numbers]
-    for target in dict.fromkeys(found.blocks):
-        move_edges(target, b.block, [b.block] if target.ref in numbers else [])
     if not targets:
         return b.emit("unreachable", VOID, [])
     cases = [constant(I32, numbers[block.ref]) for block in targets[1:]]

@@ -4,7 +4,6 @@ from collections import defaultdict
 
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
-from pnacl_build.ir.function import move_edges
 from pnacl_build.ir.parts import word_types
 from pnacl_build.ir.rewrite import REMOVED
 from pnacl_build.ir.types import VOID
@@ -17,9 +16,8 @@ def by_words(b: Builder, switch: Instruction) -> Value:
     types = word_types(value.type.bits, b.goal.int_bits)
     size = types[0].bits
     words = [b.piece(value, index * size, word) for index, word in enumerate(types)]
-    home, here = b.block, b.out
+    home = b.block
     assert home
-    sources: dict[Block, list[Block]] = defaultdict(list)  # of the new edges into each block
     table = {case.number or 0: target for case, target in zip(cases, targets, strict=True)}
     pending = [(home, len(words) - 1, table)]
     for block, index, table in pending:
@@ -31,11 +29,7 @@ def by_words(b: Builder, switch: Instruction) -> Value:
             successors.append(b.new_block() if index else next(iter(group.values())))
             if index:
                 pending.append((successors[-1], index - 1, group))
-        b.out = here if block is home else block.instructions
+        b.enter(block)
         keys = [constant(types[0], key) for key in groups]
         b.emit("switch", VOID, [words[index], *keys], None, successors)
-        for successor in successors:
-            sources[successor].append(block)
-    for successor in dict.fromkeys(switch.blocks):
-        move_edges(successor, home, sources[successor])
     return REMOVED
