@@ -44,9 +44,14 @@ PASSES = (
         {"supported-types": "a refusal should show the input's own instruction"},
     ),
     _pass(
+        "freezes", "poison.freezes",
+        "a frozen value that may be uninitialised goes through a volatile move",
+        {"constants": "it follows values from instruction to instruction"},
+    ),
+    _pass(
         "plugin-intrinsics", "intrinsics.dispatch:run_plugins",
         "intrinsics that plugins lower",
-        {"constants": "their rules then meet no expressions"},
+        {"freezes": "their rules then meet no expressions, and hide nothing from it"},
     ),
     _pass(
         "overflow", "integers.overflow",
@@ -114,6 +119,12 @@ PASSES = (
         "booleans", "integers.booleans",
         "arithmetic, comparisons and memory accesses leave i1",
         {"integers": "lanes of i1 may appear until then"},
+        stage="words",
+    ),
+    _pass(
+        "guards", "poison.guards",
+        "shifts and conversions to integers get operands that are in range",
+        {"booleans": "every pass before it may add a shift or a conversion"},
         stage="words",
     ),
 )  # fmt: skip

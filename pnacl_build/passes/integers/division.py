@@ -59,6 +59,11 @@ def _trap_if_zero(b: Builder, divisor: Value) -> None:
     b.enter(nonzero)
 
 
+def _normalising_shift(b: Builder, divisor: Value) -> Value:
+    """The divisor is not zero. One mask shows that, and spares each shift its own guard."""
+    return b.and_(count_leading_zeros(b, divisor), divisor.type.bits - 1)
+
+
 def _unsigned_quotient(b: Builder, x: Value, y: Value) -> Value:
     half = integer(x.type.bits // 2)
     if not b.goal.stable:
@@ -87,7 +92,7 @@ def _unsigned_quotient(b: Builder, x: Value, y: Value) -> Value:
 
     # The quotient fits in a half. The divisor's leading bits give it, or one more.
     b.enter(wide)
-    zeros = count_leading_zeros(b, y1)
+    zeros = _normalising_shift(b, y1)
     leading = funnel_shift(b, "fshl", y1, y0, zeros)
     estimate = b.lshr(long_division(*halves(b.lshr(x, 1)), leading), b.sub(half.bits - 1, zeros))
     low_estimate = b.resize(b.sub(estimate, b.resize(b.icmp("ne", estimate, 0), half)), x.type)
@@ -99,7 +104,7 @@ def _long_division(b: Builder, high: Value, low: Value, divisor: Value) -> Value
     """(high, low) / divisor, given high < divisor: two steps of Knuth's algorithm D."""
     type, digit_bits = high.type, high.type.bits // 2
     mask = (1 << digit_bits) - 1
-    zeros = count_leading_zeros(b, divisor)
+    zeros = _normalising_shift(b, divisor)
     divisor = b.shl(divisor, zeros)
     remainder, low = funnel_shift(b, "fshl", high, low, zeros), b.shl(low, zeros)
     upper, lower = b.lshr(divisor, digit_bits), b.and_(divisor, mask)

@@ -3,20 +3,16 @@
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.rewrite import Rule
-from pnacl_build.ir.types import FP128, Type, integer
+from pnacl_build.ir.types import DOUBLE, FLOAT, FP128, integer
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.floats.formats import two_to_the
 from pnacl_build.passes.integers.overflow import checked
+from pnacl_build.passes.poison.guards import integer_range, saturated
 
 
 def extreme(b: Builder, name: str, x: Value, y: Value) -> Value:
     """`smin`, `umax` and so on."""
     return b.select(b.icmp(name[0] + ("lt" if name[1:] == "min" else "gt"), x, y), x, y)
-
-
-def _range(type: Type, signed: bool) -> tuple[int, int]:
-    lowest = -(1 << type.bits - 1) if signed else 0
-    return lowest, lowest + (1 << type.bits) - 1
 
 
 def _three_way(b: Builder, call: Instruction) -> Value:
@@ -36,7 +32,7 @@ def _saturating(b: Builder, call: Instruction) -> Value:
     if not signed:
         return b.select(overflow, 0 if name == "usub" else -1, result)
     # A signed result overflows only on the side of zero that x is on.
-    return b.select(overflow, b.xor(b.sign_mask(x), _range(x.type, True)[1]), result)
+    return b.select(overflow, b.xor(b.sign_mask(x), integer_range(x.type, True)[1]), result)
 
 
 def _fixed_point(b: Builder, call: Instruction) -> Value:
@@ -53,7 +49,7 @@ def _fixed_point(b: Builder, call: Instruction) -> Value:
             inexact = b.icmp("ne", b.mul(result, y), x)
             result = b.sub(result, b.resize(b.and_(inexact, b.icmp("slt", b.xor(x, y), 0)), exact))
     if call.op.endswith(".sat"):
-        lowest, highest = _range(type, signed)
+        lowest, highest = integer_range(type, signed)
         result = extreme(b, "smin" if signed else "umin", result, constant(exact, highest))
         result = extreme(b, "smax", result, constant(exact, lowest)) if signed else result
     return b.resize(result, type)
@@ -63,9 +59,11 @@ def _saturating_conversion(b: Builder, call: Instruction) -> Value | None:
     x, type, signed = call.operands[0], call.type, call.op == "llvm.fptosi.sat"
     if x.type.text == "ppc_fp128":
         return None
+    if x.type in (FLOAT, DOUBLE) and type.bits <= b.goal.int_bits:
+        return saturated(b, call.op[5:11], x, type)
     if x.type.text == "x86_fp80":
         x = b.cast("fpext", x, FP128)
-    lowest, highest = _range(type, signed)
+    lowest, highest = integer_range(type, signed)
     bottom = two_to_the(x.type, type.bits - 1, negative=True) if signed else constant(x.type, 0)
     result = b.cast(call.op[5:11], x, type)
     result = b.select(b.fcmp("ole", x, bottom), lowest, result)

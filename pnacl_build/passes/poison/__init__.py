@@ -1,0 +1,1 @@
+"""The stable form has no `freeze`, so LLVM must find no poison in it and no unsettled value."""
