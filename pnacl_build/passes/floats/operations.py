@@ -6,26 +6,17 @@ The 16-bit types are computed as `float`, which is wide enough to round only onc
 """
 
 from pnacl_build.ir.builder import Builder
-from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.rewrite import Rule, rewrite
-from pnacl_build.ir.types import BFLOAT, DOUBLE, FLOAT, FP128, HALF, I1, I16, I32, Type
+from pnacl_build.ir.types import BFLOAT, DOUBLE, FLOAT, FP128, HALF, I16, I32, Type
 from pnacl_build.ir.values import FLOAT_OPS, Instruction, Value
-from pnacl_build.passes.floats.formats import MODES, format_of
+from pnacl_build.passes.floats import routines
+from pnacl_build.passes.floats.formats import format_of
 from pnacl_build.passes.intrinsics.floats import magnitude, negative, rounded_to_odd
 from pnacl_build.passes.intrinsics.maths import library_name
 
 _SOFT = frozenset((HALF, BFLOAT, FP128))
 _BLIND_TO_NAN_SIGNS = FLOAT_OPS | {"fcmp", "fptosi", "fptoui"}
-_OPPOSITES = {
-    "ult": "oge",
-    "ule": "ogt",
-    "ugt": "ole",
-    "uge": "olt",
-    "une": "oeq",
-    "ord": "uno",
-    "ueq": "one",
-}
 
 
 def run(function: Function) -> None:
@@ -60,8 +51,7 @@ def _converted(b: Builder, x: Value, type: Type) -> Value:
         return b.call_helper(f"fptrunc.{x.type}.bfloat", type, _to_bfloat, x)
     if x.type is FLOAT and type is DOUBLE:
         return b.cast("fpext", x, type)
-    verb = "extend" if type.bits > x.type.bits else "trunc"
-    return b.call_external(f"__{verb}{MODES[x.type]}{MODES[type]}2", type, x)
+    return routines.convert(b, x, type)
 
 
 def _to_bfloat(b: Builder, x: Value) -> Value:
@@ -81,25 +71,15 @@ def _arithmetic(b: Builder, found: Instruction) -> Value:
     if found.type is not FP128:
         x, y = (_converted(b, value, FLOAT) for value in found.operands)
         return _converted(b, b.binary(found.op, x, y), found.type)
-    name = library_name(b, "fmod", FP128) if found.op == "frem" else f"__{found.op[1:]}tf3"
-    return b.call_external(name, FP128, *found.operands)
+    if found.op == "frem":
+        return b.call_external(library_name(b, "fmod", FP128), FP128, *found.operands)
+    return routines.arithmetic(b, found.op, *found.operands)
 
 
 def _compared(b: Builder, predicate: str, x: Value, y: Value) -> Value:
     if x.type is not FP128:
         return b.fcmp(predicate, _converted(b, x, FLOAT), _converted(b, y, FLOAT))
-    if predicate in ("true", "false"):
-        return constant(I1, predicate == "true")
-    if predicate in _OPPOSITES:
-        return b.not_(_compared(b, _OPPOSITES[predicate], x, y))
-    if predicate == "one":
-        return b.or_(_compared(b, "olt", x, y), _compared(b, "ogt", x, y))
-    if predicate == "uno":
-        return b.icmp("ne", b.call_external("__unordtf2", I32, x, y), 0)
-    # Each routine's result stands to zero as x does to y, and fails its own test for a NaN.
-    order = predicate[1:]
-    result = b.call_external(f"__{order}tf2", I32, x, y)
-    return b.icmp(order if order == "eq" else "s" + order, result, 0)
+    return routines.compare(b, predicate, x, y)
 
 
 def _to_integer(b: Builder, found: Instruction) -> Value | None:

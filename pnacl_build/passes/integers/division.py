@@ -26,7 +26,7 @@ def divide(b: Builder, found: Instruction) -> Value:
 
     def build(b: Builder, x: Value, y: Value) -> Value:
         if type.bits <= b.goal.int_bits:
-            _trap_if_zero(b, y)
+            trap_if_zero(b, y)
             return b.binary(op, x, y)
         return _WIDE[op](b, x, y)
 
@@ -50,7 +50,7 @@ def _by_small_constant(b: Builder, op: str, x: Value, divisor: int) -> Value:
     return b.concatenate([lower, digits[0]], x.type)
 
 
-def _trap_if_zero(b: Builder, divisor: Value) -> None:
+def trap_if_zero(b: Builder, divisor: Value) -> None:
     zero, nonzero = b.new_block("zero"), b.new_block("nonzero")
     b.branch(b.icmp("eq", divisor, 0), zero, nonzero)
     b.enter(zero)
@@ -80,7 +80,7 @@ def _unsigned_quotient(b: Builder, x: Value, y: Value) -> Value:
     b.branch(b.icmp("eq", y1, 0), narrow, wide)
 
     b.enter(narrow)
-    _trap_if_zero(b, y0)
+    trap_if_zero(b, y0)
     short, long = b.new_block("narrow.dividend"), b.new_block("wide.dividend")
     b.branch(b.icmp("eq", x1, 0), short, long)
     b.enter(short)
@@ -125,7 +125,7 @@ def _unsigned_remainder(b: Builder, x: Value, y: Value) -> Value:
     return b.sub(x, b.mul(b.udiv(x, y), y))
 
 
-def _signed_quotient(b: Builder, x: Value, y: Value) -> Value:
+def signed_quotient(b: Builder, x: Value, y: Value) -> Value:
     x_sign, y_sign = b.sign_mask(x), b.sign_mask(y)
     magnitude = b.udiv(b.negate_if(x, x_sign), b.negate_if(y, y_sign))
     return b.negate_if(magnitude, b.xor(x_sign, y_sign))
@@ -138,7 +138,7 @@ def _signed_remainder(b: Builder, x: Value, y: Value) -> Value:
 _WIDE = {
     "udiv": _unsigned_quotient,
     "urem": _unsigned_remainder,
-    "sdiv": _signed_quotient,
+    "sdiv": signed_quotient,
     "srem": _signed_remainder,
 }
 RULES: dict[str, Rule] = dict.fromkeys(_WIDE, divide)

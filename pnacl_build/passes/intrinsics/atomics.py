@@ -18,10 +18,10 @@ from pnacl_build.ir.types import I1, I32, VOID, Type, integer
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.intrinsics import integers as integer_intrinsics
 
-_SEQUENTIAL = 6
+SEQUENTIAL = 6
 _ORDERS = {"acquire": 3, "release": 4, "acq_rel": 5}
 _LIBRARY_SEQUENTIAL = 5  # C's memory_order_seq_cst
-_OPERATIONS = {"add": 1, "sub": 2, "or": 3, "and": 4, "xor": 5, "xchg": 6}
+OPERATIONS = {"add": 1, "sub": 2, "or": 3, "and": 4, "xor": 5, "xchg": 6}
 _FLOAT_EXTREMES = {"fmin": "minnum", "fmax": "maxnum", "fminimum": "minimum", "fmaximum": "maximum"}
 
 
@@ -36,7 +36,7 @@ def run_on_volatiles(function: Function) -> None:
 
 
 def _order(found: Instruction) -> Value:
-    return constant(I32, _ORDERS.get(found.access.ordering.split()[-1], _SEQUENTIAL))
+    return constant(I32, _ORDERS.get(found.access.ordering.split()[-1], SEQUENTIAL))
 
 
 def _nacl(b: Builder, name: str, type: Type, *arguments: Value) -> Value:
@@ -87,7 +87,7 @@ def _exchanged_if_equal(
 ) -> Value:
     """The old value. All three are integers."""
     if _is_native(b, new.type, align):
-        order = constant(I32, _SEQUENTIAL)
+        order = constant(I32, SEQUENTIAL)
         return _nacl(b, "cmpxchg", new.type, address, expected, new, order, order)
     seen = _slot(b, new.type, expected)
     _library(b, "compare_exchange", address, seen, _slot(b, new.type, new), size=new.type.bits // 8)
@@ -106,8 +106,8 @@ def _modify(b: Builder, found: Instruction) -> Value:
     address, value = found.operands
     type, operation, align = found.type, found.access.operation, found.access.align
     native = _is_native(b, type, align)
-    if native and operation in _OPERATIONS:
-        bits, code = b.bits_of(value), constant(I32, _OPERATIONS[operation])
+    if native and operation in OPERATIONS:
+        bits, code = b.bits_of(value), constant(I32, OPERATIONS[operation])
         return b.from_bits(_nacl(b, "rmw", bits.type, code, address, bits, _order(found)), type)
     if operation == "xchg":
         old = _slot(b, type)
@@ -119,7 +119,7 @@ def _modify(b: Builder, found: Instruction) -> Value:
     def build(b: Builder, address: Value, value: Value) -> Value:
         entry, retry, done = b.block, b.new_block("retry"), b.new_block("done")
         assert entry
-        first = _loaded(b, integer(b.layout.bits(type)), address, align, constant(I32, _SEQUENTIAL))
+        first = _loaded(b, integer(b.layout.bits(type)), address, align, constant(I32, SEQUENTIAL))
         b.jump(retry)
         b.enter(retry)
         expected = b.phi(first, entry)
@@ -156,7 +156,7 @@ def _applied(b: Builder, operation: str, x: Value, y: Value) -> Value:
 def _volatile(b: Builder, found: Instruction) -> Value:
     """In pieces that are no wider than the limit or the alignment."""
     value = found if found.op == "load" else found.operands[0]
-    size, order = b.layout.stored_size(value.type), constant(I32, _SEQUENTIAL)
+    size, order = b.layout.stored_size(value.type), constant(I32, SEQUENTIAL)
     runs = byte_runs(0, size, min(b.goal.int_bits // 8, found.access.align))
     if found.op == "load":
         pieces = [
