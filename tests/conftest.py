@@ -3,6 +3,25 @@ import pytest
 from pnacl_build.translator import objects
 
 
+def pytest_addoption(parser):
+    meaning = 'fail each test that is skipped with a reason that starts with "needs"'
+    parser.addoption("--require-tools", action="store_true", help=meaning)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if (
+        report.skipped
+        and item.config.getoption("require_tools")
+        and not hasattr(report, "wasxfail")
+    ):
+        reason = report.longrepr[2].removeprefix("Skipped: ")
+        if reason.startswith(("needs", "could not import")):
+            report.outcome, report.longrepr = "failed", f"skipped, because it {reason}"
+    return report
+
+
 @pytest.fixture(params=[32, 64], ids="limit{}".format)
 def int_bits(request):
     return request.param
