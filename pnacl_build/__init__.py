@@ -20,11 +20,14 @@ if TYPE_CHECKING:
     from pnacl_build.authoring import at_start as at_start
     from pnacl_build.authoring import byte_array as byte_array
     from pnacl_build.authoring import callee_name as callee_name
+    from pnacl_build.authoring import constant_array as constant_array
+    from pnacl_build.authoring import constant_struct as constant_struct
     from pnacl_build.backend.load import load as load
     from pnacl_build.ir.builder import Builder as Builder
     from pnacl_build.ir.constants import constant as constant
     from pnacl_build.ir.function import Function as Function
     from pnacl_build.ir.module import Module as Module
+    from pnacl_build.ir.positions import Position as Position
     from pnacl_build.ir.rewrite import REMOVED as REMOVED
     from pnacl_build.ir.rewrite import rewrite as rewrite
     from pnacl_build.ir.types import DOUBLE as DOUBLE
@@ -37,6 +40,7 @@ if TYPE_CHECKING:
     from pnacl_build.ir.types import PTR as PTR
     from pnacl_build.ir.types import VOID as VOID
     from pnacl_build.ir.types import Type as Type
+    from pnacl_build.ir.types import array as array
     from pnacl_build.ir.types import integer as integer
     from pnacl_build.ir.values import Block as Block
     from pnacl_build.ir.values import Instruction as Instruction

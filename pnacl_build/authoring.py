@@ -1,21 +1,39 @@
 """Conveniences for plugins that the built-in passes do not need."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from itertools import chain
 
 from pnacl_build.ir.builder import Builder
-from pnacl_build.ir.constants import Bytes
+from pnacl_build.ir.constants import Aggregate, Bytes
 from pnacl_build.ir.function import Function
+from pnacl_build.ir.mistakes import expect_constant, expect_exactly
 from pnacl_build.ir.symbols import FunctionSymbol
 from pnacl_build.ir.text import quote
-from pnacl_build.ir.types import I8, array
+from pnacl_build.ir.types import I8, array, struct
 from pnacl_build.ir.values import LEADING, Block, Instruction, Value
 
 
 def byte_array(data: bytes) -> Value:
     """A constant that holds `data`, such as a table or a string for `Builder.variable`."""
     return Bytes(array(len(data), I8), "c" + quote(data))
+
+
+def constant_array(members: Sequence[Value]) -> Value:
+    """An array of constants or addresses, all of one type, for `Builder.variable`."""
+    if not members:
+        raise ValueError("an empty array has no type; use `constant(array(0, type), 0)`")
+    for each in members:
+        expect_constant(each, "a member of an array")
+        expect_exactly(each, "each member of this array", members[0].type)
+    return Aggregate(array(len(members), members[0].type), list(members))
+
+
+def constant_struct(members: Sequence[Value]) -> Value:
+    """Constants or addresses of any types, laid out as C would."""
+    for each in members:
+        expect_constant(each, "a member of a struct")
+    return Aggregate(struct(tuple(each.type for each in members)), list(members))
 
 
 def callee_name(call: Instruction) -> str | None:

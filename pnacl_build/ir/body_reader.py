@@ -27,6 +27,7 @@ from pnacl_build.ir.values import (
     LandingPad,
     Template,
     Value,
+    intrinsic_op,
 )
 
 _FLAGS = (
@@ -51,13 +52,6 @@ _SLOT = re.compile(
     r"(?<=[ \[]label )(%[^\s,\]]+)"
     r"|(?<=[^\s,{] )(?<! x )(%[^\s,)\]]+)(?=[,)\]]|$| (?:\[|to |unwind))"
 )
-_TYPE_SUFFIXES = re.compile(r"(?:\.(?:(?:nx)?v\d+|a\d+|sl?_\w*?)*(?:(?:[ipf]|bf|ppcf)\d+s?)+)+$")
-
-
-@lru_cache(maxsize=1 << 12)
-def intrinsic_op(ref: str) -> str:
-    """`llvm.memcpy` for `@llvm.memcpy.p0.p0.i32`."""
-    return _TYPE_SUFFIXES.sub("", ref[1:])
 
 
 @lru_cache(maxsize=1 << 10)

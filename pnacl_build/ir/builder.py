@@ -2,47 +2,50 @@
 
 from __future__ import annotations
 
-import re
-import zlib
 from collections.abc import Callable, Sequence
 
 from pnacl_build.ir import folding
 from pnacl_build.ir.constants import constant, member
-from pnacl_build.ir.emitter import Emitter
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.requests import request
-from pnacl_build.ir.signature import Parameter, Signature
-from pnacl_build.ir.symbols import FunctionSymbol, Helper, Symbol, Variable
-from pnacl_build.ir.text import global_ref
+from pnacl_build.ir.mistakes import (
+    PREDICATES,
+    expect,
+    expect_alignment,
+    expect_cast,
+    expect_condition,
+    expect_exactly,
+    expect_name,
+    expect_type,
+)
+from pnacl_build.ir.symbol_builder import SymbolBuilder
 from pnacl_build.ir.types import I1, I8, I32, PTR, VOID, Type, integer, primitive
 from pnacl_build.ir.values import (
+    FLOAT_OPS,
+    INTEGER_OPS,
     Access,
     Allocation,
     Block,
-    Call,
     Value,
 )
 
 Operand = Value | int  # an int takes the type of the other operand
-
-_TARGET = re.compile(r' (?:"(?:target-cpu|target-features|use-soft-float)"="[^"]*"|noredzone\b)')
 
 
 def _binary(op: str) -> Callable[[Builder, Operand, Operand], Value]:
     return lambda builder, left, right: builder.binary(op, left, right)
 
 
-class Builder(Emitter):
+class Builder(SymbolBuilder):
     def __init__(self, function: Function, block: Block | None = None) -> None:
         super().__init__(function, block)
-        self.layout = function.module.layout
-        self.goal = function.module.goal
         self._scratch: dict[int, Value] = {}
 
     # Arithmetic
 
     def binary(self, op: str, left: Operand, right: Operand) -> Value:
-        x, y = _pair(left, right)
+        if op not in INTEGER_OPS:
+            expect_name(op, INTEGER_OPS | FLOAT_OPS, "an arithmetic opcode")
+        x, y = _pair(op, left, right, "int" if op in INTEGER_OPS else "float")
         return folding.binary(op, x, y) or self.emit(op, x.type, [x, y])
 
     add, sub, mul = _binary("add"), _binary("sub"), _binary("mul")
@@ -62,25 +65,32 @@ class Builder(Emitter):
         return self.sub(self.xor(value, mask), mask)
 
     def icmp(self, predicate: str, left: Operand, right: Operand) -> Value:
-        x, y = _pair(left, right)
+        expect_name(predicate, PREDICATES["icmp"], "a predicate of `icmp`")
+        x, y = _pair("icmp", left, right, "int", "ptr")
         folded = folding.compare(predicate, x, y)
         return folded or self.emit("icmp", x.type.with_lane(I1), [x, y], predicate)
 
     def fcmp(self, predicate: str, left: Value, right: Value) -> Value:
-        return self.emit("fcmp", left.type.with_lane(I1), [left, right], predicate)
+        expect_name(predicate, PREDICATES["fcmp"], "a predicate of `fcmp`")
+        x, y = _pair("fcmp", left, right, "float")
+        return self.emit("fcmp", x.type.with_lane(I1), [x, y], predicate)
 
     def select(self, condition: Value, then: Operand, otherwise: Operand) -> Value:
-        x, y = _pair(then, otherwise)
+        expect_condition(condition, "the condition of `select`")
+        x, y = _pair("select", then, otherwise)
         if condition.number is not None:
             return x if condition.number else y
         return x if folding.same(x, y) else self.emit("select", x.type, [condition, x, y])
 
     def cast(self, op: str, value: Value, type: Type) -> Value:
+        expect_cast(op, value, type)
         op, value = folding.shorten_cast(op, value, type)
         return folding.cast(op, value, type) or self.emit(op, type, [value])
 
     def resize(self, value: Value, type: Type, signed: bool = False) -> Value:
         """Truncate or extend an integer."""
+        expect(value, "the operand of `resize`", "int")
+        expect_type(type, "the result of `resize`")
         extension = "sext" if signed else "zext"
         return self.cast("trunc" if type.bits < value.type.bits else extension, value, type)
 
@@ -115,6 +125,7 @@ class Builder(Emitter):
 
     def extract(self, value: Value, *indices: int) -> Value:
         """A member of a struct or an array, or a lane of a vector."""
+        _member_type("extract", value, indices)
         while indices and (known := member(value, indices[0])):
             value, indices = known, indices[1:]
         if not indices:
@@ -122,11 +133,10 @@ class Builder(Emitter):
         type = value.type
         if type.kind == "vector":
             return self.emit("extractelement", type.element, [value, constant(I32, indices[0])])
-        for index in indices:
-            type = type.member(index)
-        return self.emit("extractvalue", type, [value], indices)
+        return self.emit("extractvalue", _member_type("extract", value, indices), [value], indices)
 
     def insert(self, whole: Value, part: Value, *indices: int) -> Value:
+        expect_exactly(part, "the inserted value", _member_type("insert", whole, indices))
         if whole.type.kind == "vector":
             return self.emit("insertelement", whole.type, [whole, part, constant(I32, indices[0])])
         return self.emit("insertvalue", whole.type, [whole, part], indices)
@@ -135,8 +145,11 @@ class Builder(Emitter):
 
     def offset(self, address: Value, distance: Operand) -> Value:
         """`address` plus a number of bytes."""
+        expect(address, "the address of `offset`", "ptr")
         if isinstance(distance, int):
             distance = constant(self.layout.index_type(address.type), distance)
+        else:
+            expect(distance, "the distance of `offset`", "int")
         if distance.number == 0:
             return address
         type = (
@@ -145,13 +158,20 @@ class Builder(Emitter):
         return self.emit("getelementptr", type, [address, distance], I8)
 
     def load(self, type: Type, address: Value, align: int = 1, volatile: bool = False) -> Value:
+        expect_type(type, "the first argument of `load`")
+        expect(address, "the address of `load`", "ptr")
+        expect_alignment(align)
         return self.emit("load", type, [address], Access(align, volatile))
 
     def store(self, value: Value, address: Value, align: int = 1, volatile: bool = False) -> Value:
+        expect(value, "the value of `store`")
+        expect(address, "the address of `store`, which follows the value,", "ptr")
+        expect_alignment(align)
         return self.emit("store", VOID, [value, address], Access(align, volatile))
 
     def stack_slot(self, size: int, align: int) -> Value:
         """Bytes in the frame. They are allocated once, so a loop does not grow the stack."""
+        expect_alignment(align)
         space = 0 if self.goal.stable else self.layout.stack_space
         type = primitive(f"ptr addrspace({space})") if space else PTR
         self.emit("alloca", type, [constant(I32, size)], Allocation(I8, align))
@@ -169,90 +189,36 @@ class Builder(Emitter):
         self, op: str, target: Value, source: Value, size: Operand, volatile: bool = False
     ) -> Value:
         """`llvm.memcpy`, `llvm.memmove` or `llvm.memset`."""
+        expect_name(op, ("llvm.memcpy", "llvm.memmove", "llvm.memset"), "a way to fill memory")
+        expect(target, f"the target of `{op}`", "ptr")
+        expect(source, f"the source of `{op}`", "int" if op == "llvm.memset" else "ptr")
         length = (
             constant(self.layout.index_type(target.type), size) if isinstance(size, int) else size
         )
         overloads = [target.type, *([source.type] if op != "llvm.memset" else []), length.type]
         return self.intrinsic(op, VOID, [target, source, length, constant(I1, volatile)], overloads)
 
-    # Calls and symbols
 
-    def call(self, callee: Value, *arguments: Value, signature: Signature | None = None) -> Value:
-        """`signature` is needed unless the callee is a function symbol that is not variadic."""
-        if signature is None:
-            assert isinstance(callee, FunctionSymbol)
-            signature = callee.signature
-        return self.emit("call", signature.result.type, [callee, *arguments], Call(signature))
-
-    def intrinsic(
-        self, op: str, type: Type, arguments: list[Value], overloads: Sequence[Type] | None = None
-    ) -> Value:
-        """`overloads` are the types in its full name; by default, the result's."""
-        named = [type] if overloads is None else overloads
-        ref = "@" + ".".join([op, *map(_mangled, named)])
-        signature = Signature.of(type, [argument.type for argument in arguments])
-        if not self.goal.stable:
-            request(self.function, FunctionSymbol(ref, signature))
-        return self.emit(op, type, arguments, Call(signature, intrinsic=ref))
-
-    def declare(
-        self, name: str, result: Type | Parameter, parameters: Sequence[Type | Parameter]
-    ) -> Symbol:
-        """An external function. A local symbol of that name is renamed to make way."""
-        symbol = FunctionSymbol(global_ref(name), Signature.of(result, parameters))
-        return request(self.function, symbol)
-
-    def call_external(self, name: str, result: Type, *arguments: Value) -> Value:
-        parameters = [argument.type for argument in arguments]
-        callee = self.declare(name, result, parameters)
-        return self.call(callee, *arguments, signature=Signature.of(result, parameters))
-
-    def call_helper(
-        self, name: str, result: Type, build: Callable[..., Value | None], *arguments: Value
-    ) -> Value:
-        """Call `@pnacl.<name>`, which is defined once in the module and lowered like the rest.
-
-        `build(builder, *parameters)` makes its body and returns its result. It may depend on
-        nothing but `name`, because one body serves every caller.
-        """
-        signature = Signature.of(result, [argument.type for argument in arguments])
-        target = "" if self.goal.stable else _target_attributes(self.function)
-        if target:
-            name += f".{zlib.crc32(target.encode()):08x}"
-        symbol = Helper(global_ref(f"pnacl.{name}"), signature, build, target)
-        helper = request(self.function, symbol)
-        return self.call(helper, *arguments, signature=signature)
-
-    def variable(self, name: str, initializer: Value, linkage: str = "internal") -> Symbol:
-        """A global variable, defined once in the module however many functions ask for it."""
-        before = "global " if linkage == "external" else f"{linkage} global "
-        symbol = Variable(global_ref(name), initializer.type, before, lambda: initializer)
-        return request(self.function, symbol)
-
-    def trap(self) -> Value:
-        return self.intrinsic("llvm.trap", VOID, [], ())
+def _pair(op: str, left: Operand, right: Operand, *kinds: str) -> tuple[Value, Value]:
+    model = right if isinstance(left, int) else left
+    if not (isinstance(model, Value) and model.type.kind in kinds):
+        expect(model, f"an operand of `{op}`", *kinds)
+        assert isinstance(model, Value)
+    x = constant(model.type, left) if isinstance(left, int) else left
+    y = constant(model.type, right) if isinstance(right, int) else right
+    if getattr(y, "type", None) is not x.type:
+        expect_exactly(y, f"the second operand of `{op}`", x.type)
+    return x, y
 
 
-def _target_attributes(function: Function) -> str:
-    """A helper shares these with its caller, or the two may pass floats in other registers."""
-    return "".join(_TARGET.findall(function.module.attributes(function.symbol.after)))
-
-
-def _pair(left: Operand, right: Operand) -> tuple[Value, Value]:
-    if isinstance(left, int):
-        assert isinstance(right, Value)
-        return constant(right.type, left), right
-    return left, constant(left.type, right) if isinstance(right, int) else right
-
-
-def _mangled(type: Type) -> str:
-    if type.kind == "vector":
-        return f"v{type.count}{_mangled(type.element)}"
-    if type.kind == "ptr":
-        return "p" + (re.sub(r"\D", "", type.text) or "0")
-    if type.kind == "float":
-        return {"bfloat": "bf16", "ppc_fp128": "ppcf128"}.get(type.text, f"f{type.bits}")
-    return type.text
+def _member_type(method: str, whole: Value, indices: Sequence[int]) -> Type:
+    expect(whole, f"the operand of `{method}`")
+    type = whole.type
+    for index in indices:
+        if index not in range(type.count):
+            raise TypeError(f"`{method}`: {type.text:.60} has no member {index!r}")
+        type = type.member(index)
+    return type
 
 
 def build_function(function: Function, build: Callable[..., Value | None]) -> Function:
@@ -261,6 +227,8 @@ def build_function(function: Function, build: Callable[..., Value | None]) -> Fu
     function.types.update(value.type for value in function.parameters)
     builder = Builder(function)
     builder.enter(builder.new_block("entry"))
-    builder.ret(build(builder, *function.parameters))
+    result = build(builder, *function.parameters)
+    if not builder.terminated:
+        builder.ret(result)
     builder.place_slots()
     return function

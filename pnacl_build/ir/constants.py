@@ -112,6 +112,8 @@ def constant(type: Type, number: int) -> Constant:
     if type.kind == "float":
         return Float(type, number)
     if number:
+        if type.kind != "vector":
+            raise TypeError(f"the number {number} cannot be a constant of type {type}")
         lane = constant(type.element, number)
         return Aggregate(type, [lane] * type.count, f"splat ({lane!r})")
     return Zero(type, "null" if type.kind == "ptr" else "zeroinitializer")

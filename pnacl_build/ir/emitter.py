@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from pnacl_build.ir.function import Function, Refusal
-from pnacl_build.ir.types import VOID, Type
+from pnacl_build.ir.mistakes import expect, expect_exactly, expect_opcodes
+from pnacl_build.ir.positions import ATTACHMENT
+from pnacl_build.ir.types import I1, VOID, Type
 from pnacl_build.ir.values import LEADING, TERMINATORS, Block, Detail, Instruction, Temporary, Value
 from pnacl_build.support.limits import MAX_BUILT_INSTRUCTIONS
 
 Results = TypeVar("Results", bound=Value | Sequence[Value] | None)
-
-_LOCATION = re.compile(r", !dbg !\d+")
 
 
 class Emitter:
@@ -22,6 +21,8 @@ class Emitter:
 
     def __init__(self, function: Function, block: Block | None = None) -> None:
         self.function = function
+        self.layout = function.module.layout
+        self.goal = function.module.goal
         self.out: list[Instruction] = block.instructions if block else []
         self.block = block
         self.origin: Instruction | None = None
@@ -34,7 +35,7 @@ class Emitter:
 
     def stand_in_for(self, instruction: Instruction) -> None:
         self.origin, self.kept = instruction, None
-        found = _LOCATION.search(instruction.metadata) if instruction.metadata else None
+        found = ATTACHMENT.search(instruction.metadata) if instruction.metadata else None
         self._location = found[0] if found else ""
 
     def refuse(self, message: str) -> Refusal:
@@ -50,11 +51,17 @@ class Emitter:
         blocks: Sequence[Block] = (),
     ) -> Instruction:
         """Append any instruction, unfolded."""
-        built = Temporary(op, type, operands, detail, blocks and list(blocks))
+        if blocks:
+            blocks = list(blocks)
+            if not all(isinstance(block, Block) for block in blocks):
+                raise TypeError(f"`{op}` needs blocks, not {blocks!r:.80}")
+        built = Temporary(op, type, operands, detail, blocks)
         built.metadata = self._location
         self.out.append(built)
         function = self.function
-        function.ops.add(op)
+        if op not in function.ops:
+            expect_opcodes([op])
+            function.ops.add(op)
         function.types.add(type)
         for operand in operands:
             function.types.add(operand.type)
@@ -102,15 +109,16 @@ class Emitter:
         return self.emit("br", VOID, [], None, [target])
 
     def branch(self, condition: Value, then: Block, otherwise: Block) -> Value:
+        expect_exactly(condition, "the condition of a branch", I1)
         return self.emit("br", VOID, [condition], None, [then, otherwise])
 
     def phi(self, first: Value, source: Block) -> Instruction:
         """A phi with one edge; `add_edge` gives it more."""
+        expect(first, "the value of a `phi`")
         return self.emit("phi", first.type, [first], None, [source])
 
     def add_edge(self, phi: Instruction, value: Value, source: Block) -> None:
-        if value.type is not phi.type:
-            raise TypeError(f"a `phi` of {phi.type} was given a value of type {value.type}")
+        expect_exactly(value, "each value of this `phi`", phi.type)
         blocks = phi.blocks = phi.blocks if isinstance(phi.blocks, list) else list(phi.blocks)
         blocks.append(source)
         phi.operands.append(value)

@@ -8,6 +8,7 @@ from operator import attrgetter, itemgetter
 
 from pnacl_build.ir.graphs import Dominators, Loop
 from pnacl_build.ir.module import Module
+from pnacl_build.ir.positions import ATTACHMENT, Position
 from pnacl_build.ir.symbols import FunctionSymbol, Symbol
 from pnacl_build.ir.text import suffixed
 from pnacl_build.ir.types import VOID, Type
@@ -17,6 +18,7 @@ from pnacl_build.support.errors import PNaClError
 # Marks in `Function.ops` for rare things that no opcode shows.
 COMPUTED_CONSTANT = "computed constant"
 ORDERED_ACCESS = "volatile or atomic access"
+POSITIONS = "positions"  # in `Function.consulted`: those of its own instructions
 _EFFECTLESS = LANEWISE | {
     "phi", "getelementptr", "extractvalue", "insertvalue", "extractelement", "insertelement",
     "llvm.ctlz", "llvm.cttz", "llvm.ctpop", "llvm.bswap",
@@ -54,6 +56,12 @@ class Function:
         """The module's symbol, if any. The cache learns that the result depends on it."""
         self.consulted.add(ref)
         return self.module.symbols.get(ref)
+
+    def position(self, instruction: Instruction) -> Position | None:
+        """Its source file and line, if the compiler was given `-g`."""
+        self.consulted.add(POSITIONS)
+        found = ATTACHMENT.search(instruction.metadata)
+        return self.module.positions.get(found[1]) if found else None
 
     def refuse(self, message: str, instruction: Instruction | None = None) -> Refusal:
         """The error to raise for something that cannot be lowered."""

@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pnacl_build.ir.layout import Layout
+from pnacl_build.ir.positions import Position, read_positions
 from pnacl_build.ir.symbols import Symbol
 from pnacl_build.ir.syntax import Syntax
 
@@ -43,6 +45,10 @@ class Module:
         # For each function, the blocks whose address is taken, in a fixed order.
         self.address_taken: dict[str, list[str]] = {}
         self.functions: list[Function] = []  # filled only for passes over the whole module
+
+    @cached_property
+    def positions(self) -> dict[str, Position]:
+        return read_positions(self.tail)
 
     def attributes(self, text: str) -> str:
         """`text` with each attribute group (`#3`) replaced by its contents."""

@@ -13,7 +13,7 @@ def request(function: Function, wanted: Symbol) -> Symbol:
     existing = function.look_up(wanted.ref)
     if existing is not None:
         # A helper that is already there was left by an earlier lowering.
-        if existing.is_local and not (isinstance(wanted, Helper) and existing.defined):
+        if existing.is_local and not (type(wanted) is Helper and existing.defined):
             raise NameTaken(wanted.ref)
         if existing is function.symbol:
             raise function.refuse(

@@ -6,6 +6,7 @@ from typing import TypeVar
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import undefined
 from pnacl_build.ir.function import Function, Refusal, resolved
+from pnacl_build.ir.mistakes import expect_opcodes
 from pnacl_build.ir.types import VOID
 from pnacl_build.ir.values import LEADING, TERMINATORS, Instruction, Temporary, Value
 from pnacl_build.support.errors import PNaClError
@@ -25,6 +26,7 @@ def rewrite(
     where: Callable[[Instruction], object] = lambda instruction: True,
 ) -> bool:
     """Apply the rules once to what `where` accepts, and say whether anything was replaced."""
+    expect_opcodes(rules)
     if function.ops.isdisjoint(rules):
         return False
     chosen = {
@@ -65,6 +67,8 @@ def _outcome(rule: Rule, builder: Builder, instruction: Instruction) -> Value:
     """What stands for `instruction` after its rule, which may be the instruction itself."""
     builder.stand_in_for(instruction)
     result, kept = apply(rule, builder, instruction), builder.kept
+    if not (result is None or isinstance(result, Value)):
+        raise TypeError(f"the rule for `{instruction.op}` must return a Value or None: {result!r}")
     if kept is None:
         return result or instruction
     if kept.op == "invoke" and not builder.terminated:

@@ -11,6 +11,7 @@ from pnacl_build.ir.text import name_of
 from pnacl_build.ir.types import PTR, Type, primitive
 from pnacl_build.ir.values import Value
 
+LAST_PRIORITY = 65535  # of a constructor, and the default
 _LINKAGES = frozenset((
     "private", "internal", "available_externally", "linkonce", "weak", "common", "appending",
     "extern_weak", "linkonce_odr", "weak_odr",
@@ -75,6 +76,13 @@ class Helper(FunctionSymbol):
         self.build = build
 
 
+class Structor(Helper):
+    """A constructor or a destructor that a pass asked for. Each module has its own."""
+
+    table: str  # such as `@llvm.global_ctors`
+    priority: int
+
+
 class OtherSignature(FunctionSymbol):
     """An imported function, as seen by a call that disagrees with its declaration."""
 
@@ -96,6 +104,7 @@ class Variable(Symbol):
         self.value_type = value_type
         self._read_initializer = read_initializer
         self.may_hold_addresses = True
+        self.kept = False  # whether the pass that asked for it wants it even if it is not used
 
     @cached_property
     def initializer(self) -> Value | None:

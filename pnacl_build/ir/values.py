@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple, TypeVar
 
@@ -24,6 +26,17 @@ TERMINATORS = frozenset((
     "catchswitch", "catchret", "cleanupret",
 ))  # fmt: skip
 LEADING = frozenset(("phi", "landingpad", "catchpad", "cleanuppad"))  # nothing else precedes them
+OPCODES = LANEWISE | TERMINATORS | LEADING | {
+    "load", "store", "atomicrmw", "cmpxchg", "fence", "alloca", "getelementptr", "call", "va_arg",
+    "extractvalue", "insertvalue", "extractelement", "insertelement", "shufflevector", "debug",
+}  # fmt: skip
+_TYPE_SUFFIXES = re.compile(r"(?:\.(?:(?:nx)?v\d+|a\d+|sl?_\w*?)*(?:(?:[ipf]|bf|ppcf)\d+s?)+)+$")
+
+
+@lru_cache(maxsize=1 << 12)
+def intrinsic_op(ref: str) -> str:
+    """`llvm.memcpy` for `@llvm.memcpy.p0.p0.i32`."""
+    return _TYPE_SUFFIXES.sub("", ref[1:])
 
 
 class Value:

@@ -15,6 +15,7 @@ from typing import Any, ClassVar
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.function import Function, resolved
 from pnacl_build.ir.layout import alignment_at
+from pnacl_build.ir.mistakes import expect_opcodes
 from pnacl_build.ir.rewrite import REMOVED, apply, replace
 from pnacl_build.ir.types import VOID, Type
 from pnacl_build.ir.values import TERMINATORS, Block, Instruction, Temporary, Value
@@ -77,6 +78,7 @@ class Splitter:
 
     def run(self) -> None:
         function = self.function
+        expect_opcodes(self.rules)
         chosen = {type for type in function.types if self.splits(type)}
         if not chosen:
             return

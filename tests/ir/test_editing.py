@@ -1,6 +1,7 @@
 """Passes that split blocks, judged by running the result beside the original."""
 
 import pytest
+from places import DATA
 
 from pnacl_build import (
     I32,
@@ -175,3 +176,16 @@ def test_uses_predecessors_dominators_and_loops():
 
     simplify(COLLATZ, plugins=plugin(look))
     assert seen == ["%small", "%start"]
+
+
+def test_an_instruction_knows_its_file_and_line():
+    seen = []
+    simplify(
+        (DATA / "shapes/debug-locations.ll").read_text(),
+        plugins=plugin(lambda f: seen.extend(map(f.position, f.instructions()))),
+    )
+    assert [position and position[:2] for position in seen] == [
+        ("copy.c", 11),
+        ("copy.c", 12),
+        None,
+    ]

@@ -4,13 +4,12 @@ invoke void @f() to label %next unwind label %pad   ->  call void @f()
                                                         br label %next
 """
 
-from pnacl_build.ir.body_reader import intrinsic_op
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.rewrite import REMOVED, Rule, rewrite
 from pnacl_build.ir.types import I32, VOID
-from pnacl_build.ir.values import Instruction, Value
+from pnacl_build.ir.values import Instruction, Value, intrinsic_op
 
 
 def run(function: Function) -> None:
