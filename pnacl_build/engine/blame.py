@@ -1,16 +1,17 @@
 """Turns what goes wrong in a pass into a message that says where, and whose fault it is."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 from pnacl_build.ir.function import Refusal
+from pnacl_build.ir.mistakes import OperandError
 from pnacl_build.ir.module import Module
+from pnacl_build.ir.positions import ATTACHMENT
 from pnacl_build.ir.requests import NameTaken
 from pnacl_build.ir.symbols import Symbol
-from pnacl_build.ir.text import name_of, readable
+from pnacl_build.ir.text import readable
 from pnacl_build.ir.types import VOID
 from pnacl_build.ir.writer import write_instruction
 from pnacl_build.plugins.faults import described
@@ -27,6 +28,8 @@ def in_function(module: Module, symbol: Symbol) -> Iterator[None]:
         yield
     except BadOutput:
         raise
+    except OperandError as error:
+        raise BadOutput(f"invalid IR in {readable(symbol.ref)}: {error}") from None
     except PNaClError as error:
         located = PNaClError(f"in {readable(symbol.ref)}: {error.message}")
         located.landmarks = error.landmarks
@@ -40,22 +43,15 @@ def in_function(module: Module, symbol: Symbol) -> Iterator[None]:
 
 def _source_line(module: Module, metadata: str) -> str:
     """Where the debug info says that an instruction came from, with that line if it is there."""
-
-    def field(node: str | None, name: str) -> str | None:
-        found = re.search(rf"(?m)^{node} = .*\b{name}: ([^,)]+)", module.tail)
-        return found[1] if found else None
-
-    location = next(iter(re.findall(r"!dbg (!\d+)", metadata)), None)
-    line, file = field(location, "line"), field(field(location, "scope"), "file")
-    name, directory = (
-        name_of("@" + (field(file, key) or '""')) for key in ("filename", "directory")
-    )
-    if not (line and name):
+    location = ATTACHMENT.search(metadata)
+    position = module.positions.get(location[1]) if location else None
+    if not position:
         return ""
-    text, path = "", Path(directory, name)
+    name, line = position.file, position.line
+    text, path = "", Path(position.directory, name)
     with suppress(OSError, ValueError, IndexError):
         if path.is_file():
-            text = ": " + path.read_text(errors="replace").split("\n")[int(line) - 1].strip()[:200]
+            text = ": " + path.read_text(errors="replace").split("\n")[line - 1].strip()[:200]
     return f"\n  from {name}:{line}{text}"
 
 

@@ -34,6 +34,10 @@ _CONVERSIONS = {
 _known_ops = set(OPCODES)
 
 
+class OperandError(TypeError):
+    """Built-in passes meet it too, on intrinsics whose types LLVM does not check."""
+
+
 def expect_name(name: str, names: Collection[str], what: str) -> None:
     if name not in names:
         from difflib import get_close_matches
@@ -56,34 +60,34 @@ def expect_opcodes(ops: Collection[str]) -> None:
 def expect(value: object, what: str, *kinds: str) -> None:
     """`value` must be a result, and if `kinds` are given, of one of them or a vector of one."""
     if not isinstance(value, Value):
-        raise TypeError(f"{what} must be a Value, not {value!r}")
+        raise OperandError(f"{what} must be a Value, not {value!r}")
     kind = _lane(value.type).kind
     if kind == "void" or (kinds and kind not in kinds and kind != "other"):
         wanted = " or ".join(_NOUNS[each] for each in kinds) or "a value"
-        raise TypeError(f"{what} must be {wanted}, not {value.type}")
+        raise OperandError(f"{what} must be {wanted}, not {value.type}")
 
 
 def expect_constant(value: Value, what: str) -> None:
     expect(value, what)
     if not isinstance(value, Constant | Symbol):
-        raise TypeError(f"{what} must be a constant or a symbol, not `{value!r}`")
+        raise OperandError(f"{what} must be a constant or a symbol, not `{value!r}`")
 
 
 def expect_type(type: object, what: str) -> None:
     if not isinstance(type, Type):
-        raise TypeError(f"{what} must be a Type, not {type!r}")
+        raise OperandError(f"{what} must be a Type, not {type!r}")
 
 
 def expect_exactly(value: Value, what: str, type: Type) -> None:
     expect(value, what)
     if value.type is not type and value.type.spelled_out() is not type.spelled_out():
-        raise TypeError(f"{what} must be of type {type}, not {value.type}")
+        raise OperandError(f"{what} must be of type {type}, not {value.type}")
 
 
 def expect_condition(value: Value, what: str) -> None:
     expect(value, what, "int")
     if _lane(value.type) is not I1 and value.type.kind != "other":
-        raise TypeError(f"{what} must be of type i1, not {value.type}")
+        raise OperandError(f"{what} must be of type i1, not {value.type}")
 
 
 def expect_alignment(align: int) -> None:
@@ -106,13 +110,13 @@ def expect_cast(op: str, value: Value, type: Type) -> None:
         fits = [source.kind, target.kind] == kinds and value.type.count == type.count
         fits &= not growth or (target.bits - source.bits) * growth > 0
     if not fits:
-        raise TypeError(f"`{op}` cannot make {type} from {value.type}")
+        raise OperandError(f"`{op}` cannot make {type} from {value.type}")
 
 
 def expect_arguments(arguments: Sequence[Value], types: Sequence[Type], stable: bool) -> None:
     """In the stable form, an address is an `i32`."""
     if len(arguments) != len(types):
-        raise TypeError(f"the call needs {len(types)} arguments, not {len(arguments)}")
+        raise OperandError(f"the call needs {len(types)} arguments, not {len(arguments)}")
     for number, (argument, type) in enumerate(zip(arguments, types, strict=True), 1):
         expect(argument, f"argument {number}")
         if not (stable and {argument.type, type} == {PTR, I32}):
