@@ -1,8 +1,10 @@
-"""For a CPU that cannot multiply or divide: both become calls of shift-and-add helpers.
+"""Multiplication and division whose time does not depend on their operands, for cryptography.
 
     %q = udiv i32 %a, %b    =>    %q = call i32 @pnacl.soft.udiv.i32(i32 %a, i32 %b)
 
-Once installed, it applies to every build with the stable profile.
+Many CPUs finish early on small operands, as do the helpers of `--without multiply,divide`. These
+take one round for each bit, choose with masks, and branch only to trap on a zero divisor.
+Once installed, the plugin applies to every build with the stable profile.
 """
 
 from collections.abc import Callable
@@ -10,7 +12,6 @@ from functools import partial
 
 from pnacl_build import (
     I32,
-    VOID,
     Builder,
     Function,
     FunctionPass,
@@ -25,44 +26,38 @@ from pnacl_build import (
 )
 
 
+def for_each_bit(b: Builder, step: Callable[..., list[Value]], *first: Value) -> list[Value]:
+    """Applies `step` to the values as many times as they have bits."""
+    return b.while_(
+        lambda left, *values: b.icmp("ne", left, 0),
+        lambda left, *values: [b.sub(left, 1), *step(*values)],
+        *(constant(I32, first[0].type.bits), *first),
+    )[1:]
+
+
 def multiply(b: Builder, x: Value, y: Value) -> Value:
-    """Adds `x << i` for each bit i that is set in `y`."""
-    entry, loop, done = b.block, b.new_block("loop"), b.new_block("done")
-    assert entry
-    b.jump(loop)
-    b.enter(loop)
-    total, addend, bits = (b.phi(first, entry) for first in (constant(x.type, 0), x, y))
-    product = b.add(total, b.and_(addend, b.sub(0, b.and_(bits, 1))))
-    rest = b.lshr(bits, 1)
-    for phi, value in ((total, product), (addend, b.shl(addend, 1)), (bits, rest)):
-        b.add_edge(phi, value, loop)
-    b.branch(b.icmp("eq", rest, 0), done, loop)
-    b.enter(done)
-    return product
+    """Horner's rule, from the highest bit of `y`."""
+
+    def step(total: Value, bits: Value) -> list[Value]:
+        return [b.add(b.shl(total, 1), b.and_(x, b.sign_mask(bits))), b.shl(bits, 1)]
+
+    return for_each_bit(b, step, constant(x.type, 0), y)[0]
 
 
-def long_division(b: Builder, x: Value, y: Value) -> tuple[Value, Value]:
+def long_division(b: Builder, x: Value, y: Value) -> list[Value]:
     """Quotient and remainder. The dividend shifts out on the left as the quotient shifts in."""
-    entry = b.block
-    assert entry
-    by_zero, loop, done = (b.new_block(name) for name in ("by_zero", "loop", "done"))
-    b.branch(b.icmp("eq", y, 0), by_zero, loop)
-    b.enter(by_zero)
-    b.trap()
-    b.emit("unreachable", VOID, [])
-    b.enter(loop)
-    zero = constant(x.type, 0)
-    digits, rest, count = (b.phi(first, entry) for first in (x, zero, constant(I32, x.type.bits)))
-    trial = b.or_(b.shl(rest, 1), b.lshr(digits, x.type.bits - 1))
-    fits = b.icmp("uge", trial, y)
-    remainder = b.select(fits, b.sub(trial, y), trial)
-    quotient = b.or_(b.shl(digits, 1), b.resize(fits, x.type))
-    left = b.sub(count, 1)
-    for phi, value in ((digits, quotient), (rest, remainder), (count, left)):
-        b.add_edge(phi, value, loop)
-    b.branch(b.icmp("eq", left, 0), done, loop)
-    b.enter(done)
-    return quotient, remainder
+    with b.if_(b.icmp("eq", y, 0)):
+        b.trap()
+        b.unreachable()
+
+    def step(digits: Value, rest: Value) -> list[Value]:
+        trial = b.or_(b.shl(rest, 1), b.lshr(digits, x.type.bits - 1))
+        less = b.sub(trial, y)
+        borrows = b.or_(b.and_(b.not_(trial), y), b.and_(b.not_(b.xor(trial, y)), less))
+        too_small = b.sign_mask(borrows)
+        return [b.add(b.or_(b.shl(digits, 1), 1), too_small), b.add(less, b.and_(y, too_small))]
+
+    return for_each_bit(b, step, x, constant(x.type, 0))
 
 
 def divide(op: str, b: Builder, x: Value, y: Value) -> Value:
@@ -102,18 +97,28 @@ def pnacl_passes(settings: Settings) -> list[FunctionPass]:
     def run(function: Function) -> None:
         rewrite(function, dict.fromkeys(missing(settings), call_helper))
 
+    def run_on_wide(function: Function) -> None:
+        rewrite(function, dict.fromkeys(DIVISIONS, call_helper), lambda found: found.type.bits > 32)
+
     return [
         FunctionPass(
+            name="soft-wide-division",
+            purpose="divide wide integers before the built-in helpers, which branch, get to them",
+            stage="scalar",
+            profiles=("stable",),
+            run=run_on_wide,
+        ),
+        FunctionPass(
             name="soft-muldiv",
-            purpose="multiply and divide by calling shift-and-add helpers",
+            purpose="multiply and divide in constant time",
             stage="legal",  # by now wide integers and addresses have added their own
             profiles=("stable",),
             run=run,
-        )
+        ),
     ]
 
 
 @hookimpl
 def pnacl_rules(settings: Settings) -> list[Rule]:
     forbidden = rf"= (?:{'|'.join(missing(settings))}) i\d+ "
-    return [Rule(name="no-muldiv", forbids=forbidden, message="the CPU lacks this instruction")]
+    return [Rule(name="no-muldiv", forbids=forbidden, message="this may take a variable time")]

@@ -13,6 +13,7 @@ from places import ROOT
 from projects import WASM32, Project
 
 import pnacl_build
+from pnacl_build.testing import Snippet
 
 WIDTHS = (8, 16, 32, 64)
 
@@ -111,3 +112,14 @@ def test_the_option_keeps_multiplication():
 def test_the_rule_finds_what_was_lowered_without_the_plugin():
     plain = pnacl_build.simplify(SOURCE, block_plugins="soft-muldiv")
     assert {found.rule for found in pnacl_build.check(plain)} == {"no-muldiv"}
+
+
+def test_the_work_is_the_same_for_all_operands():
+    snippet = Snippet(SOURCE)
+    store = snippet.lowered._store  # whose fuel counts instructions
+    for name in ("mul32", "mul64", "udiv32", "srem64"):
+        left = set()
+        for operands in [(0, 1), (7, 3), (2**64 - 1, 5), (2**63 - 9, 2**64 - 77)]:
+            snippet.run(name, *operands)
+            left.add(store.get_fuel())
+        assert len(left) == 1, name
