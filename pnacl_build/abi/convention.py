@@ -5,7 +5,6 @@ several parts is stored through a hidden first parameter, each part at its natur
 The variadic arguments' buffer (see `varargs`) is a last parameter.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
@@ -39,6 +38,7 @@ def part_types(type: Type, int_bits: int) -> tuple[Type, ...]:
 @cache
 def lowered(signature: Signature, int_bits: int) -> Signature:
     """The signature in the stable form, in which `ptr` is spelled `i32`."""
+    signature = signature.padded
     results = part_types(signature.result.type, int_bits)
     parameters = [PTR] if len(results) > 1 else []
     for described in signature.parameters[: signature.fixed]:
@@ -51,9 +51,6 @@ def lowered(signature: Signature, int_bits: int) -> Signature:
 @cache
 def changes(signature: Signature, int_bits: int) -> bool:
     """Whether lowering does more to it than drop attributes."""
-    for described in signature.parameters:
-        if found := re.search(r"\b(inalloca|preallocated|swifterror)\b", described.attributes):
-            raise PNaClError(f"{found[1]} arguments have no stable form")
     copies = any(described.byval for described in signature.parameters)
     return copies or lowered(signature, int_bits) is not signature.shape
 

@@ -5,7 +5,7 @@ these targets a `va_list` is one pointer, and arguments take whole 4-byte slots.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from pnacl_build.ir.builder import Builder
@@ -62,12 +62,13 @@ _RULES = {
     r"wasm32|$": _wasm32,
     r"le32": _pnacl,
     r"i[3-6]86": _x86,
-    r"(?:arm|thumb)(?!.*watchos)": _arm,
+    r"(?:arm|thumb)(?!64|.*watchos)": _arm,
     r"riscv32": _riscv32,
 }
 
 
-def _slot(b: Builder, type: Type, byval: tuple[int, int] | None) -> _Slot:
+def require_known(b: Builder) -> Callable[[Module, Type | None, int, int], int | None]:
+    """The target's rule. Other targets have other slots, or a `va_list` that is a struct."""
     module = b.function.module
     rule = next((rule for start, rule in _RULES.items() if re.match(start, module.triple)), None)
     if rule is None:
@@ -75,8 +76,12 @@ def _slot(b: Builder, type: Type, byval: tuple[int, int] | None) -> _Slot:
             f"the variadic convention of {module.triple} is not known; compile for wasm32, i686, "
             "ARM or RISC-V"
         )
+    return rule
+
+
+def _slot(b: Builder, type: Type, byval: tuple[int, int] | None) -> _Slot:
     size, natural = byval or (b.layout.size(type), b.layout.alignment(type))
-    align = rule(module, None if byval else type, size, natural)
+    align = require_known(b)(b.function.module, None if byval else type, size, natural)
     return _Slot(4, 4, True) if align is None else _Slot(round_up(size, 4), max(align, 4), False)
 
 

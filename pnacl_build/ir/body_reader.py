@@ -276,7 +276,9 @@ class _BodyReader:
         end = closing(text, opening)
         convention, result, fixed = self.syntax.call_head(head)
         parameters, operands = [], []
-        for item in fields(text[opening + 1 : end]) if end > opening + 1 else ():
+        items = fields(text[opening + 1 : end]) if end > opening + 1 else []
+        forwards = items[-1:] == ["..."] and bool(items.pop())
+        for item in items:
             described, value = self.argument(item)
             parameters.append(described)
             operands.append(value)
@@ -295,7 +297,7 @@ class _BodyReader:
                 0, Constant(PTR, callee) if callee[:4] == "asm " else self.value(PTR, callee)
             )
         signature = intern_signature(result, tuple(parameters), fixed)
-        call = Call(signature, tail, convention, rest, intrinsic, bundles)
+        call = Call(signature, tail, convention, rest, intrinsic, bundles, forwards)
         return Instruction(op, result.type, operands, call, blocks)
 
     def argument(self, text: str) -> tuple[Parameter, Value]:

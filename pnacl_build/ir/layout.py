@@ -31,12 +31,12 @@ class Layout:
     def __init__(self, text: str) -> None:
         self.text = text
         self.big_endian = False
-        self._pointers: dict[int, tuple[int, int, int]] = {}  # bits, alignment, index bits
+        # Bits, alignment, index bits and preferred alignment, for each address space.
+        self._pointers: dict[int, tuple[int, int, int, int]] = {}
         self._scalars: dict[str, dict[int, tuple[int, int]]] = {"i": {}, "f": {}, "v": {}}
-        self._aggregate_alignment = 1
+        self._aggregate_alignment, self._preferred_for_structs = 1, 8
         self.stack_space = 0  # the address space of allocas
         self._measured: dict[Type, tuple[int, int, tuple[int, ...]]] = {}
-        self._preferred: dict[Type, int] = {}
         for item in f"{_DEFAULTS}-{text}".split("-"):
             self._read(*item.split(":"))
         self.pointer_bits = self._pointers[0][0]
@@ -48,15 +48,18 @@ class Layout:
         elif letter == "p":
             bits, alignment, *rest = map(int, words)
             index_bits = rest[1] if len(rest) > 1 else bits
-            self._pointers[int(number.lstrip("eu") or 0)] = (bits, alignment // 8, index_bits)
+            preferred = rest[0] if rest else alignment
+            space = int(number.lstrip("eu") or 0)
+            self._pointers[space] = (bits, alignment // 8, index_bits, preferred // 8)
         elif letter in self._scalars:
             self._scalars[letter][int(number)] = (int(words[0]) // 8, int(words[-1]) // 8)
         elif letter == "A":
             self.stack_space = int(number)
         elif letter == "a":
             self._aggregate_alignment = int(words[0]) // 8 or 1
+            self._preferred_for_structs = int(words[-1]) // 8
 
-    def _pointer(self, type: Type) -> tuple[int, int, int]:
+    def _pointer(self, type: Type) -> tuple[int, int, int, int]:
         space = int(type.text.removeprefix("ptr").strip(" adrspce()") or 0)
         return self._pointers.get(space, self._pointers[0])
 
@@ -82,20 +85,20 @@ class Layout:
         return (self._measured.get(type) or self._measure(type))[1]
 
     def preferred_alignment(self, type: Type) -> int:
-        """What LLVM gives a global variable that states no alignment."""
-        if type.kind in ("array", "struct") and not type.packed:
-            if type not in self._preferred:  # a type can hold another any number of times
-                members = type.fields if type.kind == "struct" else (type.element,)
-                inner = map(self.preferred_alignment, members)
-                self._preferred[type] = max(self.alignment(type), 1, *inner)
-            return self._preferred[type]
-        return self.alignment(type) if type.kind in ("struct", "ptr") else self._scalar(type)[1]
+        """What LLVM gives a variable that states no alignment, and its optimiser relies on."""
+        least = 16 if self.size(type) > 16 else 1
+        while type.kind == "array":
+            type = type.element
+        if type.kind == "struct":
+            return max(least, self.alignment(type), self._preferred_for_structs)
+        return max(least, self._pointer(type)[3] if type.kind == "ptr" else self._scalar(type)[1])
 
     def offset(self, type: Type, index: int) -> int:
         """Where a field or an element starts."""
         if type.kind == "struct":
             return (self._measured.get(type) or self._measure(type))[2][index]
-        return index * self.size(type.element)
+        # Lanes have no padding between them.
+        return index * (self.stored_size if type.kind == "vector" else self.size)(type.element)
 
     def offset_of(self, type: Type, path: Iterable[int]) -> int:
         """Where a nested member starts."""

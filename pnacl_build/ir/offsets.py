@@ -2,7 +2,7 @@
 
 from pnacl_build.ir.constants import member, to_signed
 from pnacl_build.ir.layout import Layout
-from pnacl_build.ir.types import Type, array
+from pnacl_build.ir.types import I8, Type, array
 from pnacl_build.ir.values import Value
 
 
@@ -19,6 +19,6 @@ def decompose(
             distance += layout.offset(type, position)
             type = type.member(position)
         else:
-            type = type.element
-            steps.append((type, index))
+            stride, type = layout.offset(type, 1), type.element
+            steps.append((type if stride == layout.size(type) else array(stride, I8), index))
     return distance, steps

@@ -18,7 +18,7 @@ def request(function: Function, wanted: Symbol) -> Symbol:
         if existing is function.symbol:
             raise function.refuse(
                 f"lowering this function needs a call of {wanted.ref}, which is the function "
-                "itself; compile it with -fno-builtin, or give it another name"
+                "itself; give it another name"
             )
         if isinstance(wanted, Variable) and not existing.defined:
             raise function.refuse(f"a pass defines {wanted.ref}, which the module declares")

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from pnacl_build.ir.types import Type
+from pnacl_build.ir.types import PTR, Type
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,14 +65,50 @@ class Signature:
         return f"{self.result.attributes} {self.result.type.text}".lstrip()
 
     @cached_property
+    def _is_swift(self) -> bool:
+        return "swiftcc" in self.result.attributes.split()
+
+    @cached_property
+    def places(self) -> tuple[int | None, ...]:
+        """For each parameter of `padded`, its index here, or None if it is added."""
+        every = range(len(self.parameters))
+        if not self._is_swift:
+            return tuple(every)
+        named = every[: self.fixed]
+        roles = [
+            next((n for n in named if role in self.parameters[n].attributes.split()), None)
+            for role in ("swiftself", "swifterror")
+        ]
+        return (*(n for n in named if n not in roles), *roles, *every[len(named) :])
+
+    @cached_property
+    def padded(self) -> Signature:
+        """Under `swiftcc`, either side may leave out the context or the error slot.
+
+        Here they are always the last two named parameters, and the convention is the usual one.
+        """
+        if not self._is_swift:
+            return self
+        parameters: list[Type | Parameter] = [
+            PTR if n is None else self.parameters[n] for n in self.places
+        ]
+        fixed = None if self.fixed is None else self.fixed + self.places.count(None)
+        result = parameter(self.result.type, self.result.attributes.replace("swiftcc", "").strip())
+        return Signature.of(result, parameters, fixed)
+
+    @cached_property
     def essential(self) -> Signature:
         """What a native caller must know: named parameters and their essential attributes."""
+        if self._is_swift:
+            return self.padded.essential
         named = tuple(item.essential for item in self.parameters[: self.fixed])
         return intern_signature(self.result.essential, named, self.fixed)
 
     @cached_property
     def shape(self) -> Signature:
         """The types alone. A call fits a function that has the same shape."""
+        if self._is_swift:
+            return self.padded.shape
         named = [item.type.spelled_out() for item in self.parameters[: self.fixed]]
         return Signature.of(self.result.type.spelled_out(), named, self.fixed)
 

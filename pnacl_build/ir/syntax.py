@@ -23,10 +23,11 @@ _TYPE_START = re.compile(
     r"|label|metadata)(?![\w(]))"
 )
 _ARGUMENT_OF_ATTRIBUTE = re.compile(r"\b(?:range|byval|sret|elementtype)\(")
+# `swiftcc` counts as an attribute of the result, because it is part of what a signature means.
 _ATTRIBUTE_START = re.compile(
     r'(?:"\S*|align(?:stack)?|by(?:val|ref)|captures|dead_on_\w+|dereferenceable\w*|elementtype'
     r"|immarg|in(?:alloca|itializes|reg)|nest|no(?:alias|ext|fpclass|free|nnull|undef)|preallocated"
-    r"|range|read(?:none|only)|returned|s(?:ignext|ret)|swift\w+|writ(?:able|eonly)|zeroext"
+    r"|range|read(?:none|only)|returned|s(?:ignext|ret)|swift(?:async|cc|error|self)|writ(?:able|eonly)|zeroext"
     r"|alloc(?:align|ptr))$"
 )
 

@@ -75,6 +75,7 @@ class Call(NamedTuple):
     intrinsic: str = ""  # the full reference, such as "@llvm.ctpop.i32"
     # Operand bundles, as a format string whose operands follow the arguments.
     bundles: str = ""
+    forwards: bool = False  # the arguments end in `...`, which stands for the caller's own
 
 
 class Clause(NamedTuple):

@@ -161,10 +161,11 @@ def _call(found: Instruction, call: Call, name: Namer) -> str:
     result = signature.result_text
     if signature.fixed is not None:
         result = f"{signature.result.attributes} {signature.function_type}".lstrip()
+    listed = ", ".join(arguments + ["..."] * call.forwards)
     bundles = call.bundles.format(o=list(map(name, operands[len(arguments) :])))
     text = (
         f"{call.tail}{'call' if call.intrinsic else found.op} {found.flags}{call.convention}"
-        f"{result} {callee}({', '.join(arguments)}){call.attributes}{bundles}"
+        f"{result} {callee}({listed}){call.attributes}{bundles}"
     )
     if not found.blocks:
         return text

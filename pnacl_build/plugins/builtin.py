@@ -29,9 +29,14 @@ def _pass(
 
 PASSES = (
     _pass(
+        "conventions", "calls.conventions",
+        "what attributes and calling conventions say is put into the calls, or is refused",
+        {},
+    ),
+    _pass(
         "control-flow", "control.flow",
         "invoke and indirectbr become br and switch; unreachable blocks go",
-        {},
+        {"conventions": "a variadic thunk is no tail call after it"},
     ),
     _pass(
         "supported-types", "supported",

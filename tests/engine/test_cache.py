@@ -43,12 +43,12 @@ define i32 @first() {
 }
 
 define double @down(double %x) {
-  %r = call double @llvm.floor.f64(double %x)
+  %r = call double @llvm.sin.f64(double %x)
   ret double %r
 }
 
 declare i32 @outside(i32)
-declare double @llvm.floor.f64(double)
+declare double @llvm.sin.f64(double)
 
 attributes #0 = { nounwind }
 attributes #1 = { noinline }
@@ -100,10 +100,10 @@ def test_what_a_recompile_shifts_is_reused(lower, profile):
         ("declare i32 @outside(i32)", "define i32 @outside(i64 %x) {\n  ret i32 0\n}", 2),
         (
             "\ndeclare i32",
-            "\ndefine double @floor(double %x) {\n  ret double %x\n}\ndeclare i32",
+            "\ndefine double @sin(double %x) {\n  ret double %x\n}\ndeclare i32",
             2,
         ),
-        ("\n@table", "\n@floor = internal global i32 0\n@table", 1),
+        ("\n@table", "\n@sin = internal global i32 0\n@table", 0),
         ("i64:64", "i64:32", 4),
     ],
 )
@@ -234,7 +234,7 @@ def test_builds_can_share_a_cache(tmp_path):
         "@label = constant ptr blockaddress(@jump, %there)\n"
         "define void @jump(ptr %p) {\n  indirectbr ptr %p, [label %there]\nthere:\n  ret void\n}\n",
         "define i32 @one() {\n  ret i32 1 } @hidden = global {\n  i8 } { i8 1\n}\n",
-        "@floor = internal global i32 0\n",
+        "@sin = internal global i32 0\n",
     ],
 )
 def test_workers_give_the_same_bytes(monkeypatch, profile, extra):
@@ -243,17 +243,17 @@ def test_workers_give_the_same_bytes(monkeypatch, profile, extra):
     assert pnacl_build.simplify(MODULE + extra, profile=profile, jobs=3) == expected
 
 
-@pytest.mark.parametrize("line", ["%r = frob", '%r = call double asm "nop", "=r"()'])
+@pytest.mark.parametrize("line", ["%r = frob", '%r = call double asm "int3", "=r"()'])
 def test_an_error_in_a_worker_has_its_line(monkeypatch, line):
     monkeypatch.setattr(batches, "SMALLEST_BATCH", 100)
-    text = MODULE.replace("%r = call double @llvm.floor.f64(double %x)", line)
+    text = MODULE.replace("%r = call double @llvm.sin.f64(double %x)", line)
     with pytest.raises(PNaClError) as raised:
         pnacl_build.simplify(text, jobs=3)
     assert text.splitlines()[raised.value.line - 1].strip() == line
 
 
 def test_a_worker_can_find_that_a_name_is_taken(monkeypatch):
-    text = MODULE.replace("floor", "sin") + "@sin = internal global i32 0\n"
+    text = MODULE + "@sin = internal global i32 0\n"
     expected = pnacl_build.simplify(text)
     assert "@sin.local = internal global" in expected
     monkeypatch.setattr(batches, "SMALLEST_BATCH", 100)

@@ -1,7 +1,8 @@
-"""Empty assembly changes nothing, so an output has the value of the input that shares its place."""
+"""In assembly that does nothing, an output has the value of the input that shares its place."""
 
 import re
 
+from pnacl_build.abi.assembly import first_effect
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.text import unquote
@@ -15,8 +16,11 @@ _REGISTER = re.compile(r"\{.*?\}|^[=&%]*A$")  # `A` is x86's edx:eax
 
 def lower(b: Builder, call: Instruction) -> Value:
     template, listed = map(unquote, re.findall(r'"[^"]*"', call.operands[0].ref))
-    if template.strip():
-        raise b.refuse("inline assembly has no stable form; build the source's portable variant")
+    if statement := first_effect(b.function.module, template):
+        raise b.refuse(
+            f"inline assembly has no stable form, unless it emits nothing: `{statement}`; build "
+            "the source's portable variant"
+        )
     constraints = listed.decode("latin-1").split(",")
     outputs = [text for text in constraints if text.startswith("=")]
     # Outputs in memory come first among the arguments, as their addresses.

@@ -12,8 +12,8 @@ from pnacl_build.ir.values import Instruction, Value
 
 
 def run(function: Function) -> None:
+    lower_definition(function)  # first, since a thunk passes on the buffer that it gains
     lower_calls(function)
-    lower_definition(function)
     rewrite(function, _VARIADIC_RULES)
 
 
@@ -33,7 +33,10 @@ def _call(b: Builder, call: Instruction) -> Value:
         if described.byval:
             named[index] = varargs.private_copy(b, named[index], *described.byval)
     extra = list(zip(signature.parameters, arguments, strict=False))[len(named) :]
-    return convention.call(b, callee, signature, named, varargs.buffer(b, extra) if extra else None)
+    buffer = varargs.buffer(b, extra) if extra else None
+    if call.call.forwards:
+        buffer = b.function.parameters[-1]
+    return convention.call(b, callee, signature, named, buffer)
 
 
 def lower_definition(function: Function) -> None:
@@ -75,11 +78,17 @@ def lower_definition(function: Function) -> None:
 def _start(b: Builder, call: Instruction) -> Value:
     if b.function.symbol.signature.fixed is None:
         raise b.refuse("va_start is used in a function that is not variadic")
+    varargs.require_known(b)
     return b.store(b.function.parameters[-1], call.operands[0])
+
+
+def _copy(b: Builder, call: Instruction) -> Value:
+    varargs.require_known(b)
+    return b.store(b.load(PTR, call.operands[1]), call.operands[0])
 
 
 _VARIADIC_RULES: dict[str, Rule] = {
     "llvm.va_start": _start,
-    "llvm.va_copy": lambda b, call: b.store(b.load(PTR, call.operands[1]), call.operands[0]),
+    "llvm.va_copy": _copy,
     "va_arg": lambda b, found: varargs.next_argument(b, found.operands[0], found.type),
 }

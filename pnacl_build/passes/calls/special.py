@@ -56,7 +56,7 @@ def _lower(b: Builder, call: Instruction) -> Value | None:
         ref = global_ref(f"{callee.name}$as${digest}")
         call.operands[0] = request(b.function, OtherSignature(ref, signature.essential, callee))
         return None
-    return adapted(b, callee, call.operands[1:], signature, actual.signature)
+    return adapted(b, callee, call.operands[1:], signature, actual.signature.padded)
 
 
 def _jump(b: Builder, call: Instruction) -> Value:

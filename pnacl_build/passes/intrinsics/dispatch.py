@@ -7,15 +7,13 @@
 from collections.abc import Callable
 
 from pnacl_build.ir.builder import Builder
-from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.rewrite import Rule, rewrite
 from pnacl_build.ir.text import name_of
-from pnacl_build.ir.types import I32, PTR
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.intrinsics import bits as bit_intrinsics
 from pnacl_build.passes.intrinsics import floats as float_intrinsics
-from pnacl_build.passes.intrinsics import hints, maths
+from pnacl_build.passes.intrinsics import frames, hints, maths, roundings, type_tests
 from pnacl_build.passes.intrinsics import integers as integer_intrinsics
 from pnacl_build.passes.intrinsics import loops as loop_intrinsics
 from pnacl_build.passes.intrinsics import vectors as vector_intrinsics
@@ -24,26 +22,28 @@ from pnacl_build.passes.intrinsics.vectors import unrolled
 from pnacl_build.passes.legality import is_transparent
 
 _TARGETS = ("llvm.wasm.", "llvm.x86.", "llvm.arm.", "llvm.aarch64.", "llvm.riscv.")
-_KEPT = ("llvm.nacl.", "llvm.stacksave", "llvm.stackrestore", "llvm.trap")
+_KEPT = ("llvm.nacl.", "llvm.stacksave", "llvm.stackrestore")
 _LOWERED_LATER = ("llvm.va_start", "llvm.va_copy", ".with.overflow")
+_RUN_PASSES = "have the compiler write IR after its own passes, which lower it"
 _ADVICE = {
-    "llvm.experimental.constrained.": "compile without -frounding-math and -ffp-model=strict",
-    "llvm.set.": "the floating-point environment is fixed",
-    "llvm.returnaddress": "compile without __builtin_return_address and -finstrument-functions",
-    "llvm.read_register": "compile without global register variables",
-    "llvm.write_register": "compile without global register variables",
-    "llvm.matrix.": "compile without -fenable-matrix",
-    "llvm.eh.sjlj.": "use the C library's setjmp and longjmp",
-    "llvm.instrprof.": "compile without -fprofile-instr-generate",
-    "llvm.coro.": "let the compiler's own passes lower coroutines first",
-    **dict.fromkeys(
-        ("llvm.type.", "llvm.public.type.test"),
-        "compile without -fwhole-program-vtables and -fsanitize=cfi",
+    "llvm.experimental.constrained.": (
+        "add -fno-rounding-math -ffp-exception-behavior=ignore, and remove any pragma that asks "
+        "for the floating-point environment"
     ),
+    **dict.fromkeys(
+        ("llvm.set.", "llvm.reset.", "llvm.get.fp"), "the floating-point environment is fixed"
+    ),
+    **dict.fromkeys(
+        ("llvm.read_register", "llvm.read_volatile_register", "llvm.write_register"),
+        "make the register variable an ordinary one",
+    ),
+    "llvm.eh.sjlj.": "use the C library's setjmp and longjmp",
+    **dict.fromkeys(("llvm.matrix.", "llvm.instrprof.", "llvm.coro."), _RUN_PASSES),
 }
 
 
 def run(function: Function) -> None:
+    type_tests.refuse_checks(function)
     present = [op for op in function.ops if op.startswith(("llvm.", '"llvm.'))]
     rules = {op: rule for op in present if (rule := _rule_for(op, function.module.goal.stable))}
     rewrite(function, rules, is_transparent)
@@ -90,18 +90,6 @@ def _mask_pointer(b: Builder, call: Instruction) -> Value:
     return b.from_bits(b.and_(b.bits_of(call.operands[0]), call.operands[1]), call.type)
 
 
-def _load_relative(b: Builder, call: Instruction) -> Value:
-    table, offset = call.operands
-    return b.offset(table, b.load(I32, b.offset(table, offset), 4))
-
-
-def _frame_address(b: Builder, call: Instruction) -> Value:
-    """Some address in this frame. Those of callers are unknown, which LLVM spells as null."""
-    if call.operands[0].number:
-        return constant(PTR, 0)
-    return b.scratch(1)
-
-
 def _lanewise(*tables: dict[str, Rule]) -> dict[str, Rule]:
     return {op: unrolled(rule) for table in tables for op, rule in table.items()}
 
@@ -111,7 +99,9 @@ _INTEGER_RULES = (
 )
 _RULES: dict[str, Rule] = {
     **_INTEGER_RULES,
-    **_lanewise(float_intrinsics.RULES, maths.RULES, {"llvm.ptrmask": _mask_pointer}),
+    **_lanewise(
+        float_intrinsics.RULES, maths.RULES, roundings.RULES, {"llvm.ptrmask": _mask_pointer}
+    ),
     **vector_intrinsics.RULES,
     **loop_intrinsics.RULES,
     **wasm_intrinsics.RULES,
@@ -120,7 +110,7 @@ _RULES: dict[str, Rule] = {
         f"llvm.{name}": _memory
         for name in ("memcpy", "memmove", "memset", "memcpy.inline", "memset.inline")
     },
-    **dict.fromkeys(("llvm.debugtrap", "llvm.ubsantrap"), lambda b, call: b.trap()),
-    "llvm.load.relative": _load_relative,
-    "llvm.frameaddress": _frame_address,
+    **frames.RULES,
+    **type_tests.RULES,
+    "llvm.load.relative": type_tests.load_relative,
 }

@@ -7,7 +7,7 @@ from pnacl_build.ir.constants import constant
 from pnacl_build.ir.rewrite import Rule
 from pnacl_build.ir.types import DOUBLE, FLOAT, HALF, I1
 from pnacl_build.ir.values import Instruction, Value
-from pnacl_build.passes.floats.formats import format_of, two_to_the
+from pnacl_build.passes.floats.formats import format_of
 
 EXTREMES = ("minnum", "maxnum", "minimum", "maximum", "minimumnum", "maximumnum")
 
@@ -72,6 +72,13 @@ def _in_class(b: Builder, call: Instruction) -> Value:
     return reduce(b.or_, tests) if tests else constant(I1, 0)
 
 
+def _quietened(b: Builder, call: Instruction) -> Value:
+    """By its bits, since LLVM drops arithmetic that would only quieten a signalling NaN."""
+    x = call.operands[0]
+    quiet = b.or_(b.bits_of(x), 1 << format_of(x.type).fraction_bits - 1)
+    return b.select(b.fcmp("uno", x, x), b.from_bits(quiet, x.type), x)
+
+
 def _multiply_add(b: Builder, call: Instruction) -> Value:
     x, y, z = call.operands
     return b.binary("fadd", b.binary("fmul", x, y), z)
@@ -94,7 +101,5 @@ RULES: dict[str, Rule] = {
     ),
     "llvm.fmuladd": _multiply_add,
     "llvm.is.fpclass": _in_class,
-    "llvm.canonicalize": lambda b, call: b.binary(
-        "fmul", call.operands[0], two_to_the(call.type, 0)
-    ),
+    "llvm.canonicalize": _quietened,
 }

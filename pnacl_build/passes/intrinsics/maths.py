@@ -10,11 +10,10 @@ from pnacl_build.ir.constants import constant, undefined
 from pnacl_build.ir.rewrite import Rule
 from pnacl_build.ir.types import DOUBLE, FLOAT, FP128, I32, Type
 from pnacl_build.ir.values import Instruction, Value
-from pnacl_build.passes.floats.formats import MODES, format_of, two_to_the
-from pnacl_build.passes.intrinsics.floats import copy_sign, magnitude, rounded_to_odd
+from pnacl_build.passes.floats.formats import MODES
+from pnacl_build.passes.intrinsics.floats import rounded_to_odd
 from pnacl_build.passes.intrinsics.integers import extreme
 
-_ROUNDINGS = ("floor", "ceil", "trunc", "round", "rint", "nearbyint", "roundeven")
 _FUNCTIONS = (
     "sqrt", "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "pow",
     "exp", "exp2", "exp10", "log", "log2", "log10", "fma", "ldexp",
@@ -78,32 +77,6 @@ def _function(b: Builder, call: Instruction) -> Value | None:
     return _library_call(b, call.op[5:], *call.operands)
 
 
-def _rounded(b: Builder, name: str, x: Value) -> Value:
-    name = "rint" if name == "roundeven" else name  # the rounding mode never changes
-    own = b.function.look_up("@" + library_name(b, name, _computed_as(x.type)))
-    if not (own and own.defined):
-        return _library_call(b, name, x)
-    # This may be the C library itself, which writes `floor` as `__builtin_floor`.
-    one, size = two_to_the(x.type, 0), magnitude(b, x)
-    integral = two_to_the(x.type, format_of(x.type).fraction_bits)  # and all that is above it
-    whole = b.binary("fsub", b.binary("fadd", size, integral), integral)
-    value = size
-    if name in ("floor", "ceil"):
-        whole, value = copy_sign(b, whole, x), x
-    if name in ("floor", "trunc", "round"):
-        whole = b.select(b.fcmp("ogt", whole, value), b.binary("fsub", whole, one), whole)
-    if name in ("ceil", "round"):
-        short = b.fcmp("olt", whole, value)
-        if name == "round":
-            short = b.fcmp("oge", b.binary("fsub", value, whole), two_to_the(x.type, -1))
-        whole = b.select(short, b.binary("fadd", whole, one), whole)
-    return b.select(b.fcmp("olt", size, integral), copy_sign(b, whole, x), x)
-
-
-def _rounded_to_integer(b: Builder, call: Instruction) -> Value:
-    return b.cast("fptosi", _rounded(b, call.op[5:].lstrip("l"), call.operands[0]), call.type)
-
-
 def _pair(b: Builder, call: Instruction) -> Value:
     x, name = call.operands[0], call.op[5:]
     if name == "sincos":
@@ -121,10 +94,5 @@ def _pair(b: Builder, call: Instruction) -> Value:
 
 RULES: dict[str, Rule] = {
     **{f"llvm.{name}": _function for name in (*_FUNCTIONS, "powi")},
-    **{
-        f"llvm.{name}": lambda b, call: _rounded(b, call.op[5:], call.operands[0])
-        for name in _ROUNDINGS
-    },
-    **{f"llvm.{name}": _rounded_to_integer for name in ("lrint", "llrint", "lround", "llround")},
     **{f"llvm.{name}": _pair for name in ("frexp", "modf", "sincos")},
 }
