@@ -28,9 +28,8 @@ def in_function(module: Module, symbol: Symbol) -> Iterator[None]:
         yield
     except BadOutput:
         raise
-    except OperandError as error:
-        raise BadOutput(f"invalid IR in {readable(symbol.ref)}: {error}") from None
-    except PNaClError as error:
+    except (PNaClError, OperandError) as cause:
+        error = cause if isinstance(cause, PNaClError) else PNaClError(f"invalid IR: {cause}")
         located = PNaClError(f"in {readable(symbol.ref)}: {error.message}")
         located.landmarks = error.landmarks
         if isinstance(error, Refusal) and (found := error.instruction):
