@@ -5,19 +5,42 @@ In it every space, comma, bracket and sigil is syntax, and nothing else has to t
 """
 
 import re
+from binascii import a2b_qp
+from collections.abc import Iterator
 
 NAME = r'(?:[-\w$.]+|"[^"]*")'
 GLOBAL = re.compile(f"@{NAME}", re.ASCII)
 
 _PUNCTUATION = " ,;=()[]{}<>%@!#*"
-_UNPRINTABLE = {code: f"\\{code:02X}" for code in (*range(32), *range(127, 256))}
-_HIDDEN = _UNPRINTABLE | {ord(mark): f"\\{ord(mark):02X}" for mark in _PUNCTUATION}
-_QUOTED = _UNPRINTABLE | {ord('"'): "\\22", ord("\\"): "\\5C"}
-_SHOWN = {_HIDDEN[ord(mark)]: mark for mark in _PUNCTUATION}
+_UNPRINTABLE = bytes((*range(32), *range(127, 256)))
+_SHOWN = {f"\\{ord(mark):02X}": mark for mark in _PUNCTUATION}
 _COMMENT = re.compile(r";[^\n\r]*")
-_ESCAPE = re.compile(r"\\(?:\\|[0-9A-Fa-f]{2})")
+_LONE_BACKSLASH = re.compile(rb"\\(?![0-9A-Fa-f]{2})")
+_AS_QUOTED_PRINTABLE = bytes.maketrans(b"\\", b"=")
 _HIDDEN_MARK = re.compile(rf"\\(?:\\|{'|'.join(escape[1:] for escape in _SHOWN)})")
 _BARE_NAME = re.compile(r"[-A-Za-z._][-\w.]*", re.ASCII)  # LLVM reads a bare `$`, but quotes it
+
+
+class _Escaper:
+    """Writes some bytes as `\\XX`, at the speed that an initialiser of many megabytes needs."""
+
+    def __init__(self, escaped: bytes) -> None:
+        self._others = bytes(set(range(256)) - set(escaped))
+        spellings = [b"\\%02X" % c if c in escaped else bytes((c, 0, 0)) for c in range(256)]
+        self._columns = [bytes(column) for column in zip(*spellings, strict=True)]
+
+    def __call__(self, data: bytes) -> str:
+        if not data.translate(None, self._others):
+            return data.decode()
+        padded = bytearray(3 * len(data))
+        for place, column in enumerate(self._columns):
+            padded[place::3] = data.translate(column)
+        return padded.translate(None, b"\0").decode()
+
+
+_hidden = _Escaper(_UNPRINTABLE + _PUNCTUATION.encode())
+_quoted = _Escaper(_UNPRINTABLE + _PUNCTUATION.encode() + b'"\\')
+_quoted_readably = _Escaper(_UNPRINTABLE + b'"\\')
 
 
 def plain(text: str) -> str:
@@ -31,7 +54,7 @@ def plain(text: str) -> str:
         elif searched := text.find('"', opening + 1) + 1:
             pieces += (
                 _uncommented(text[done:opening]),
-                text[opening:searched].translate(_HIDDEN),
+                _hidden(text[opening:searched].encode("latin-1")),
             )
             done = searched
         else:
@@ -62,15 +85,31 @@ def readable(text: str) -> str:
 
 def quote(data: bytes) -> str:
     """`data` as a plain string literal."""
-    return plain(f'"{data.decode("latin-1").translate(_QUOTED)}"')
+    return f'"{_quoted(data)}"'
+
+
+def readable_literal(data: bytes) -> Iterator[str]:
+    """`readable(quote(data))`, in pieces."""
+    yield '"'
+    for start in range(0, len(data), 1 << 20):
+        yield _quoted_readably(data[start : start + (1 << 20)])
+    yield '"'
 
 
 def unquote(literal: str) -> bytes:
     """The bytes of a string literal, or of a name without its sigil."""
-    body = literal[1:-1] if literal.startswith('"') else literal
-    return _ESCAPE.sub(
-        lambda found: "\\" if found[0] == "\\\\" else chr(int(found[0][1:], 16)), body
-    ).encode("latin-1")
+    return unescaped((literal[1:-1] if literal.startswith('"') else literal).encode("latin-1"))
+
+
+def unescaped(body: bytes) -> bytes:
+    """LLVM's `\\XX` is quoted-printable's `=XX`. A backslash that starts no escape is itself."""
+    if b"\\" not in body:
+        return body
+    body = body.replace(b"\\\\", b"\\5C").replace(b"=", b"\\3D")
+    data = a2b_qp(body.translate(_AS_QUOTED_PRINTABLE))
+    if len(data) == len(body) - 2 * body.count(b"\\") and b"\n" not in body and b"\r" not in body:
+        return data
+    return a2b_qp(_LONE_BACKSLASH.sub(rb"\\5C", body).translate(_AS_QUOTED_PRINTABLE))
 
 
 def global_ref(name: str) -> str:

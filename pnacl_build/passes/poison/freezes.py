@@ -12,6 +12,7 @@ from collections import defaultdict
 
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.function import Function
+from pnacl_build.ir.parts import leaves
 from pnacl_build.ir.rewrite import rewrite
 from pnacl_build.ir.values import Instruction, Value
 
@@ -26,9 +27,9 @@ def run(function: Function) -> None:
 
 
 def _settle(b: Builder, freeze: Instruction) -> Value | None:
-    size = b.layout.stored_size(freeze.type)
-    if not size:
+    if freeze.type.is_aggregate and not leaves(freeze.type):  # which also refuses a huge one
         return None
+    size = b.layout.stored_size(freeze.type)
     slot = b.scratch(size)
     b.store(freeze.operands[0], slot, 8)
     b.fill("llvm.memmove", slot, slot, size, volatile=True)
