@@ -16,6 +16,7 @@ from pnacl_build.ir.syntax import Syntax
 if TYPE_CHECKING:
     from pnacl_build.ir.builder import Builder
     from pnacl_build.ir.function import Function
+    from pnacl_build.ir.shapes import Shapes
     from pnacl_build.ir.values import Instruction, Value
 
 
@@ -44,7 +45,14 @@ class Module:
         self.attribute_groups: dict[str, str] = {}
         # For each function, the blocks whose address is taken, in a fixed order.
         self.address_taken: dict[str, list[str]] = {}
+        self.unprinted = False  # whether its text is a compiler's, and LLVM has not respelled it
         self.functions: list[Function] = []  # filled only for passes over the whole module
+
+    @cached_property
+    def shapes(self) -> Shapes:
+        from pnacl_build.ir.shapes import Shapes
+
+        return Shapes(self)
 
     @cached_property
     def positions(self) -> dict[str, Position]:
