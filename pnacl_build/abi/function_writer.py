@@ -5,17 +5,21 @@ between the two vanish. Where the form needs a real pointer, one cast for each t
 right after the address is computed, where it serves every use.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
+from functools import cache
 from itertools import count
+from operator import attrgetter
 
 from pnacl_build.abi import form
 from pnacl_build.abi.form import spelled
 from pnacl_build.abi.symbol_writer import SymbolWriter, linkage
 from pnacl_build.ir.constants import Undefined, Zero, constant
 from pnacl_build.ir.function import Function, resolved
+from pnacl_build.ir.positions import ATTACHMENT
 from pnacl_build.ir.symbols import Symbol
-from pnacl_build.ir.types import I8, I32, PTR, VOID
-from pnacl_build.ir.values import CASTS, FLOAT_OPS, INTEGER_OPS, Instruction, Value
+from pnacl_build.ir.types import I8, I32, PTR, VOID, Type
+from pnacl_build.ir.values import CASTS, FLOAT_OPS, INTEGER_OPS, Access, Block, Instruction, Value
 from pnacl_build.ir.writer import unused_prefix, write_instruction
 from pnacl_build.support.errors import BadOutput
 
@@ -29,7 +33,19 @@ _RENAMED = {
     "llvm.stacksave": "@llvm.stacksave",
     "llvm.stackrestore": "@llvm.stackrestore",
 }
-_NO_NAME = "0123456789"  # holds `ref[1:2]` if the reference is a number or empty
+
+
+def _is_copy(found: Instruction) -> bool:
+    return found.op in _MAYBE_COPIES and spelled(found.operands[0].type) == spelled(found.type)
+
+
+@cache
+def _memory(type: Type, access: Access) -> tuple[str, str]:
+    """The type of a load or a store, and the end of its line."""
+    if access.volatile or access.ordering:
+        raise BadOutput("IR that is not stable: a volatile or atomic access")
+    align = form.ALIGNMENTS.get(spelled(type), 1)
+    return spelled(type), f", align {align if access.align >= align else 1}\n"
 
 
 class FunctionWriter(dict[Value, str]):
@@ -42,38 +58,56 @@ class FunctionWriter(dict[Value, str]):
         self._prefix = unused_prefix(function, "%v")  # for numbered values, which keep the number
         self._fresh = map((unused_prefix(function, "%t") + "{}").format, count())
         self._raw: dict[Value, str] = {}  # names of true pointers
-        self._pointers: dict[tuple[Value, str], str] = {}
+        self._pointers: defaultdict[str, dict[Value, str]] = defaultdict(dict)  # by pointee
         self._casts: dict[Value, str] = {}  # lines that follow each value's definition
-        self._copies: dict[Value, Value] = {
-            found: found.operands[0]
-            for found in function.instructions()
-            if found.op in _MAYBE_COPIES and spelled(found.operands[0].type) == spelled(found.type)
-        }
+        self._copies: dict[Value, Value] = {}
+        self._lines: dict[Value, str] = {}
 
     def text(self) -> str:
-        function, name = self.function, self._name
-        self.update({value: name(value) for value in (*function.parameters, *function.blocks)})
-        self.update({
-            found: name(found)
-            for block in function.blocks
-            for found in block.instructions
-            if found.type is not VOID and found.op not in _NAMED_ON_DEMAND
-        })  # fmt: skip
-        lines: dict[Value, str] = {}
+        function, lines = self.function, self._lines
+        writer_of, other = _WRITERS.get, FunctionWriter.other
+        self._name_values()
         for block in function.blocks:
             lines[block] = f"{self[block][1:]}:\n"
             for found in block.instructions:
-                lines[found] = _WRITERS.get(found.op, FunctionWriter.other)(self, found)
-        self._place_casts(lines)
+                lines[found] = writer_of(found.op, other)(self, found)
+        self._place_casts()
         symbol = function.symbol
         parameters = ", ".join(f"{spelled(p.type)} {self[p]}" for p in function.parameters)
         head = f"define {linkage(symbol)}{spelled(function.signature.result.type)} {symbol.ref}"
         return f"\n{head}({parameters}) {{\n{''.join(lines.values())}}}\n"
 
-    def _place_casts(self, lines: dict[Value, str]) -> None:
-        entry = self.function.blocks[0]
-        anchors: dict[Value, Value] = {}
+    def locations(self) -> list[str]:
+        """After `text`: the `!dbg` node of each instruction that it holds, or else nothing."""
+        nodes = []
+        for value, text in self._lines.items():
+            found = ATTACHMENT.search(value.metadata) if isinstance(value, Instruction) else None
+            count = 1 if value.op == "switch" else text.count("\n") - isinstance(value, Block)
+            nodes += [found[1] if found else ""] * count
+        return nodes
+
+    def _name_values(self) -> None:
+        named = [*self.function.parameters, *self.function.blocks]
         for block in self.function.blocks:
+            for found in block.instructions:
+                if found.op not in _NAMED_ON_DEMAND:
+                    if found.type is not VOID:
+                        named.append(found)
+                elif _is_copy(found):
+                    self._copies[found] = found.operands[0]
+        self.update(zip(named, self._names(named), strict=True))
+
+    def _names(self, values: list[Value]) -> list[str]:
+        prefix, fresh = self._prefix, self._fresh
+        return [
+            (prefix + ref[1:] if ref[1] in "0123456789" else ref) if ref else next(fresh)
+            for ref in map(attrgetter("ref"), values)
+        ]
+
+    def _place_casts(self) -> None:
+        entry, lines = self.function.blocks[0], self._lines
+        anchors: dict[Value, Value] = {}
+        for block in self.function.blocks if "phi" in self.function.ops else ():
             if block.instructions[0].op == "phi":
                 phis = block.phis()
                 anchors.update(dict.fromkeys(phis, phis[-1]))
@@ -85,15 +119,13 @@ class FunctionWriter(dict[Value, str]):
         return resolved(self._copies, value)
 
     def _name(self, value: Value) -> str:
-        ref = value.ref
-        if ref[1:2] not in _NO_NAME:
-            return ref
-        return self._prefix + ref[1:] if ref else next(self._fresh)
+        return self._names([value])[0]
 
     def __missing__(self, value: Value) -> str:
-        source = self._original(value)
-        if source is not value:
-            text = self[source]
+        if value.number is not None:
+            text = value.ref
+        elif value in self._copies:
+            text = self[self._original(value)]
         elif value.op in _TRUE_POINTERS:
             text = self._cast(value, f"ptrtoint i8* {self._raw_name(value)} to i32")
         elif isinstance(value, Symbol):
@@ -120,9 +152,10 @@ class FunctionWriter(dict[Value, str]):
         return name
 
     def pointer(self, value: Value, pointee: str) -> str:
-        if value.op in _MAYBE_COPIES:
+        if value in self._copies:
             value = self._original(value)
-        name = self._pointers.get((value, pointee))
+        known = self._pointers[pointee]
+        name = known.get(value)
         if name is None:
             if value.op not in _TRUE_POINTERS:
                 name = self._cast(value, f"inttoptr i32 {self[value]} to {pointee}*")
@@ -130,7 +163,7 @@ class FunctionWriter(dict[Value, str]):
                 name = self._cast(value, f"bitcast i8* {self._raw_name(value)} to {pointee}*")
             else:
                 name = self._raw_name(value)
-            self._pointers[value, pointee] = name
+            known[value] = name
         return name
 
     def binary(self, found: Instruction) -> str:
@@ -143,7 +176,7 @@ class FunctionWriter(dict[Value, str]):
         return f"  {self[found]} = {found.op} {found.predicate} {operands}\n"
 
     def cast(self, found: Instruction) -> str:
-        if self._original(found) is not found:
+        if found in self._copies:
             return ""
         x = found.operands[0]
         return f"  {self[found]} = {found.op} {x.type.text} {self[x]} to {found.type.text}\n"
@@ -154,21 +187,15 @@ class FunctionWriter(dict[Value, str]):
         base, distance = found.operands
         return f"  {self[found]} = add i32 {self[base]}, {self[distance]}\n"
 
-    def place(self, found: Instruction, type: str) -> str:
-        align = form.ALIGNMENTS.get(type, 1)
-        if found.access.volatile or found.access.ordering:
-            raise BadOutput("IR that is not stable: a volatile or atomic access")
-        pointer = self.pointer(found.operands[-1], type)
-        return f"{type}* {pointer}, align {align if found.access.align >= align else 1}\n"
-
     def load(self, found: Instruction) -> str:
-        type = spelled(found.type)
-        return f"  {self[found]} = load {type}, {self.place(found, type)}"
+        type, end = _memory(found.type, found.access)
+        pointer = self.pointer(found.operands[0], type)
+        return f"  {self[found]} = load {type}, {type}* {pointer}{end}"
 
     def store(self, found: Instruction) -> str:
-        value = found.operands[0]
-        type = spelled(value.type)
-        return f"  store {type} {self[value]}, {self.place(found, type)}"
+        value, address = found.operands
+        type, end = _memory(value.type, found.access)
+        return f"  store {type} {self[value]}, {type}* {self.pointer(address, type)}{end}"
 
     def alloca(self, found: Instruction) -> str:
         type, align = found.allocation
@@ -224,8 +251,8 @@ class FunctionWriter(dict[Value, str]):
         """What is spelled as in ordinary IR, or is left for the checker to reject."""
         if found.op.startswith("llvm."):
             return self.intrinsic(found)
-        found.metadata = ""
-        return f"  {write_instruction(found, self.__getitem__)}\n"
+        line = write_instruction(found, self.__getitem__)
+        return f"  {line.removesuffix(found.metadata)}\n"
 
 
 _WRITERS: dict[str, Callable[[FunctionWriter, Instruction], str]] = {

@@ -11,11 +11,11 @@ from pnacl_build.ir.function import Function
 from pnacl_build.ir.module import Module
 from pnacl_build.ir.shapes import BLANK, Irregular, Shape, Unshaped, one_line_each
 from pnacl_build.ir.symbols import FunctionSymbol
-from pnacl_build.ir.values import Block, Instruction, Value
+from pnacl_build.ir.values import TERMINATORS, Block, Instruction, Value
 
 _AROUND_NAMES = re.compile(r"(%[^ ,\n()\]]+)")
 _DEBUG_RECORD = re.compile(r"\n    #dbg_.*, !\d+\)(?=\n)")
-_unfilled = partial(object.__new__, Instruction)
+_unfilled = object.__new__
 
 
 def read_function(module: Module, symbol: FunctionSymbol, debug_records: bool = True) -> Function:
@@ -61,7 +61,7 @@ def _line_by_line(module: Module, body: str) -> tuple[list[Shape], list[str]]:
 def _fill(function: Function, shapes: list[Shape], names: list[str]) -> None:
     """An instruction is made when it is first named, so a use may precede its definition."""
     symbol = function.symbol
-    known: defaultdict[str, Value] = defaultdict(_unfilled)
+    known: defaultdict[str, Value] = defaultdict(partial(_unfilled, Instruction))
     for ref, described in zip(symbol.parameter_refs, symbol.signature.parameters, strict=True):
         known[ref] = Value(described.type, ref)
     function.parameters = list(known.values())
@@ -71,49 +71,36 @@ def _fill(function: Function, shapes: list[Shape], names: list[str]) -> None:
     values: list[Any] = list(map(known.__getitem__, names))
     blocks = iter(function.blocks)
     first = results = ends = 0
-    for (
-        op,
-        type,
-        detail,
-        flags,
-        named,
-        operands,
-        slots,
-        targets,
-        count,
-        _,
-        _,
-        last,
-        marks,
-    ) in shapes:
-        if not op:
+    for shape in shapes:
+        if shape.label:
             out = next(blocks).instructions
             continue
-        if named:
+        model = shape.model
+        if model.ref:
             found = values[first]
             found.ref = names[first]
             results += 1
         else:
-            found = _unfilled()
+            found = _unfilled(Instruction)
             found.ref = ""
-        found.op = op
-        found.type = type
-        found.detail = detail
-        found.flags = flags
-        found.metadata = marks
-        found.operands = operands = operands.copy()
-        for place, name in slots:
+        found.op = model.op
+        found.type = model.type
+        found.detail = model.detail
+        found.flags = model.flags
+        found.metadata = shape.metadata
+        found.operands = operands = model.operands.copy()
+        for place, name in shape.slots:
             operands[place] = values[first + name]
-        if targets:
-            found.blocks = successors = []
-            for name in targets:
-                successors.append(values[first + name])
+        if shape.targets:
+            found.blocks = targets = []
+            for name in shape.targets:
+                targets.append(values[first + name])
         else:
             found.blocks = ()
-        if end:
+        if model.op in TERMINATORS:
             ends += 1
         out.append(found)
-        first += count
+        first += shape.names
     function.names = set(known)
     # LLVM also takes one name in two spellings, and a block without a label.
     if len(function.parameters) + len(labels) + results != len(known) or ends != len(labels):

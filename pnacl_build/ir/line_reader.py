@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from pnacl_build.ir import types
 from pnacl_build.ir.constants import Constant, constant
@@ -64,7 +64,9 @@ class LineReader:
 
     def __init__(self, syntax: Syntax) -> None:
         self.syntax = syntax
-        self.type = syntax.type
+        self.type = cache(syntax.type)
+        self.typed = cache(self._typed)
+        self.argument = cache(self._argument)
 
     def read(self, line: str) -> Instruction:
         found = _LINE.match(line)
@@ -77,7 +79,7 @@ class LineReader:
         instruction.ref, instruction.flags, instruction.metadata = ref, flags, metadata
         return instruction
 
-    def typed(self, text: str) -> Value:
+    def _typed(self, text: str) -> Value:
         """An operand that is written with its type."""
         type_text, _, ref = text.rpartition(" ")
         if ref[0] == "%" and ref[-1] != ")":
@@ -239,7 +241,7 @@ class LineReader:
         call = Call(signature, tail, convention, rest, intrinsic, bundles, forwards)
         return Instruction(op, result.type, operands, call, blocks)
 
-    def argument(self, text: str) -> tuple[Parameter, Value]:
+    def _argument(self, text: str) -> tuple[Parameter, Value]:
         if text[-1] in ")]}>" or text[0] == "m" or "_equivalent @" in text or "_cfi @" in text:
             described, ref = self.syntax.argument(text)
             if described.type.text == "metadata" and re.fullmatch(r"[^!].* %\S+", ref):

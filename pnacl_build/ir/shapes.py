@@ -1,49 +1,53 @@
 """The *shape* of a line is its text with the local names blanked. Each is parsed only once.
 
-Of the 240,000 lines of SQLite, about one in twenty has a new shape.
+Of the lines of a large module, about one in twenty has a new shape.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from operator import add
 
 from pnacl_build.ir.function import COMPUTED_CONSTANT, ORDERED_ACCESS
 from pnacl_build.ir.line_reader import LineReader, Local
 from pnacl_build.ir.module import Module
 from pnacl_build.ir.types import VOID, Type
-from pnacl_build.ir.values import TERMINATORS, Access, Call, Detail, Instruction, Template, Value
+from pnacl_build.ir.values import (
+    Access,
+    Block,
+    Call,
+    Instruction,
+    Template,
+)
 from pnacl_build.ir.writer import write_instruction
 
 BLANK = "\0"
-_PLACEHOLDER = "%\1"
 _LABEL = re.compile(r"(\S+): *")
+_CONTINUATION = re.compile(r"\n  (?:  |(?=\]))")
 _ATTACHMENTS = re.compile(r"(?:, ![-\w.]+ !\d+)*")
 # What the writer would repeat as it is, though LLVM never prints it.
 _ODD_CALL = re.compile(r"\S  |\balign\(|\b(?:byval|elementtype) |\( ")
 _CALL_ATTRIBUTES = re.compile(r"(?: #\d+)?")
+_NOTHING = Instruction("", VOID, [])
 _MOST_SHARED = 50_000
 # Shapes that mean the same in every module, of printed text and of unprinted.
 _shared: tuple[dict[str, Shape], dict[str, Shape]] = ({}, {})
 
 
-class Shape(NamedTuple):
-    """How to make an instruction from its line's names. Without an `op`, a label."""
+@dataclass(slots=True)
+class Shape:
+    """How to make an instruction from the names in its line. Or else, a label."""
 
-    op: str = ""
-    type: Type = VOID
-    detail: Detail = None
-    flags: str = ""
-    named: bool = False  # whether the first name is the result's
-    operands: list[Value] = []  # noqa: RUF012 (to be copied)
-    slots: Sequence[tuple[int, int]] = ()  # each local operand's place, and that of its name
-    blocks: Sequence[int] = ()  # the places of their names
-    names: int = 0
-    label: str = ""
-    stock: Sequence[str | Type] = ()  # what it adds to a function's `ops` and `types`
-    ends_block: bool = False
+    model: Instruction  # which has all but its local operands and its blocks
     metadata: str = ""
+    names: int = 0  # how many the line has; if there is a result, that is the first
+    slots: Sequence[tuple[int, int]] = ()  # each local operand's place, and that of its name
+    targets: Sequence[int] = ()  # the places of the blocks' names
+    stock: Sequence[str | Type] = ()  # what it adds to a function's `ops` and `types`
+    label: str = ""
 
 
 class Unshaped(Exception):
@@ -65,11 +69,11 @@ class Shapes(dict[str, Shape]):
 
     def __missing__(self, line: str) -> Shape:
         if line[0] != " " and (label := _LABEL.fullmatch(line)):
-            shape = Shape(label="%" + label[1])
+            shape = Shape(_NOTHING, label="%" + label[1])
         elif (cut := line.find(", !")) > 0 and _ATTACHMENTS.fullmatch(line, cut):
-            metadata = line[cut:]
-            shape = tuple.__new__(Shape, (*self[line[:cut]][:-1], metadata))
-            if "!dbg" in metadata:  # which few lines share
+            bare = self[line[:cut]]
+            shape = Shape(bare.model, line[cut:], bare.names, bare.slots, bare.targets, bare.stock)
+            if "!dbg" in line:  # which few lines share
                 return shape
         elif "@" in line or "%" in line or "byval" in line:
             shape = self._parsed(line)
@@ -80,13 +84,9 @@ class Shapes(dict[str, Shape]):
 
     def _parsed(self, line: str) -> Shape:
         first, *pieces = line.split(BLANK)
-        places = {}
-        for place, piece in enumerate(pieces):
-            name = f"{_PLACEHOLDER}{place}"
-            places[name] = place
-            first += name + piece
-        found = self._read(first)
-        if _names(found).keys() != places.keys():
+        places = _places(len(pieces))
+        found = self._read(first + "".join(map(add, places, pieces)))
+        if places.keys() != set(_names(found)):
             raise Unshaped
         return _shape(found, places)
 
@@ -95,7 +95,7 @@ class Shapes(dict[str, Shape]):
         if _LABEL.fullmatch(line):
             return self[line], []
         found = self._read(line)
-        names = list(_names(found))
+        names = list(dict.fromkeys(_names(found)))
         return _shape(found, {name: place for place, name in enumerate(names)}), names
 
     def _read(self, line: str) -> Instruction:
@@ -120,15 +120,20 @@ class Shapes(dict[str, Shape]):
 
 def one_line_each(text: str) -> str:
     """A switch, an invoke and a landing pad continue on further lines."""
-    if "\n   " in text:
-        text = text.replace("\n    ", " ")
-    return text.replace("\n  ]", " ]") if " [" in text else text
+    return _CONTINUATION.sub(" ", text)
 
 
-def _names(found: Instruction) -> dict[str, None]:
-    names = [found.ref] if found.ref else []
-    names += [value.ref for value in found.operands if type(value) is Local]
-    return dict.fromkeys(names + [block.ref for block in found.blocks])
+@lru_cache(maxsize=1 << 8)
+def _places(count: int) -> dict[str, int]:
+    return {f"%\1{place}": place for place in range(count)}
+
+
+def _names(found: Instruction) -> Iterator[str]:
+    if found.ref:
+        yield found.ref
+    for value in (*found.operands, *found.blocks):
+        if type(value) is Local or type(value) is Block:
+            yield value.ref
 
 
 def _shape(found: Instruction, places: dict[str, int]) -> Shape:
@@ -142,8 +147,5 @@ def _shape(found: Instruction, places: dict[str, int]) -> Shape:
             stock += [value.type, COMPUTED_CONSTANT] if value.computed else [value.type]
     if isinstance(detail, Access) and (detail.volatile or detail.ordering):
         stock.append(ORDERED_ACCESS)
-    blocks = [places[block.ref] for block in found.blocks]
-    return Shape(
-        found.op, found.type, detail, found.flags, bool(found.ref), operands, slots, blocks,
-        len(places), "", stock, found.op in TERMINATORS, found.metadata,
-    )  # fmt: skip
+    targets = [places[block.ref] for block in found.blocks]
+    return Shape(found, found.metadata, len(places), slots, targets, stock)

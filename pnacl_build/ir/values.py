@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import takewhile
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, NoReturn
 
 from pnacl_build.ir.signature import Signature
 from pnacl_build.ir.types import LABEL, Type
@@ -97,7 +97,6 @@ class Template(str):
 
 
 Detail = Access | Allocation | Call | LandingPad | Template | Type | str | tuple[int, ...] | None
-Payload = TypeVar("Payload")
 
 
 class Instruction(Value):
@@ -150,37 +149,35 @@ class Instruction(Value):
 
     @property
     def predicate(self) -> str:
-        return self._payload(str, "predicate")
+        return self.detail if type(self.detail) is str else self._lacks("predicate")
 
     @property
     def access(self) -> Access:
-        return self._payload(Access, "access")
+        return self.detail if type(self.detail) is Access else self._lacks("access")
 
     @property
     def allocation(self) -> Allocation:
-        return self._payload(Allocation, "allocation")
+        return self.detail if type(self.detail) is Allocation else self._lacks("allocation")
 
     @property
     def indexed(self) -> Type:
-        return self._payload(Type, "indexed")
+        return self.detail if type(self.detail) is Type else self._lacks("indexed")
 
     @property
     def indices(self) -> tuple[int, ...]:
-        return self._payload(tuple, "indices")
+        indices: Any = self.detail
+        return indices if type(indices) is tuple else self._lacks("indices")
 
     @property
     def call(self) -> Call:
-        return self._payload(Call, "call")
+        return self.detail if type(self.detail) is Call else self._lacks("call")
 
     @property
     def landing_pad(self) -> LandingPad:
-        return self._payload(LandingPad, "landing_pad")
+        return self.detail if type(self.detail) is LandingPad else self._lacks("landing_pad")
 
-    def _payload(self, kind: type[Payload], name: str) -> Payload:
-        detail = self.detail
-        if detail.__class__ is not kind:
-            raise TypeError(f"`{self.op}` has no `{name}`")
-        return detail
+    def _lacks(self, payload: str) -> NoReturn:
+        raise TypeError(f"`{self.op}` has no `{payload}`")
 
 
 class Temporary(Instruction):

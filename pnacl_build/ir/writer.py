@@ -50,7 +50,7 @@ def _header(symbol: FunctionSymbol, owner: FunctionSymbol | Function, refs: list
 def unused_prefix(function: Function, prefix: str) -> str:
     """A prefix from which numbered names can be made without meeting a name in the input."""
     names = " ".join(function.names)
-    while re.search(rf"{re.escape(prefix)}\d", names):
+    while prefix in names and re.search(rf"{re.escape(prefix)}\d", names):
         prefix += "_"
     return prefix
 
