@@ -4,8 +4,10 @@ Each name is imported on first use: SCons, the command and every worker all star
 """
 
 import re
+import sys
 import time
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 # The one list of public names. Type checkers follow it, and `__getattr__` reads it.
@@ -72,3 +74,11 @@ if not TYPE_CHECKING:  # so that type checkers still report a misspelt name
 
     def __dir__():
         return __all__
+
+    class _Tool(ModuleType):
+        """SCons calls a tool that is not a name, so this makes `tools=[pnacl_build]` work."""
+
+        def __call__(self, env):
+            self.generate(env)
+
+    sys.modules[__name__].__class__ = _Tool

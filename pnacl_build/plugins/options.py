@@ -110,7 +110,7 @@ LINKING = (
 RESERVED = {option.name for option in (*LOWERING, *DISCOVERY, *OBSERVING, *LINKING)} | {
     *("code", "name", "plugins", "jobs", "cache", "program"),
     *("help", "output", "plugin", "block_plugin", "disable_pass"),
-    *("build", "suffix", "target", "cc", "cxx", "ccflags", "cflags", "cxxflags"),
+    *("build", "suffix", "target", "cc", "cxx", "ccflags", "cflags", "cxxflags", "ignore_flags"),
 }
 
 

@@ -5,11 +5,9 @@ from typing import Any
 
 from SCons.Action import FunctionAction
 from SCons.Errors import BuildError
-from SCons.Node.FS import File, find_file
-from SCons.Scanner import FindPathDirs
+from SCons.Node.FS import File
 from SCons.Util import flatten
 
-from pnacl_build.link import library_names
 from pnacl_build.plugins.options import LINKING, OBSERVING, link_settings, take
 from pnacl_build.plugins.resolve import Resolution, engine_signature
 from pnacl_build.scons import interrupts, jobs, variables, warm_up
@@ -35,6 +33,10 @@ class Step(FunctionAction):  # type: ignore[misc]
     def signature(self, target: Any, sources: list[Any], env: Any) -> str:
         raise NotImplementedError
 
+    def checked_signature(self, target: Any, sources: list[Any], env: Any) -> str:
+        _require_inputs(target)
+        return self.signature(target, sources, env)
+
     def dependencies(self, target: Any, env: Any) -> list[Any]:
         return []
 
@@ -52,12 +54,13 @@ class Step(FunctionAction):  # type: ignore[misc]
     def genstring(self, target: Any, source: Any, env: Any, executor: Any = None) -> str:
         """What `--debug=explain` shows as the old and the new action."""
         try:
-            return f"pnacl-build {self.command} {self.signature(target[0], source, env)}"
+            signature = self.checked_signature(flatten(target)[0], source, env)
+            return f"pnacl-build {self.command} {signature}"
         except PNaClError as error:
             return f"pnacl-build {self.command} (fails: {error})"
 
     def get_presig(self, target: Any, source: Any, env: Any, executor: Any = None) -> bytes:
-        distrust_if_inputs_differ(target[0])
+        distrust_if_inputs_differ(flatten(target)[0])
         return self.genstring(target, source, env).encode(errors="backslashreplace")
 
     def get_implicit_deps(self, target: Any, source: Any, env: Any, executor: Any = None) -> Any:
@@ -71,6 +74,7 @@ class Step(FunctionAction):  # type: ignore[misc]
         try:
             if len(target) != 1:
                 raise PNaClError(f"{self.command} writes one file, not {len(target)}")
+            _require_inputs(target[0])
             for node in source:
                 if not isinstance(node, File):
                     raise PNaClError(f"{self.command} reads files, not a {type(node).__name__}")
@@ -78,8 +82,15 @@ class Step(FunctionAction):  # type: ignore[misc]
             with interrupts.running(), share(env.GetOption("num_jobs") or 1, size) as cores:
                 self.build(target[0], source, env, cores)
         except PNaClError as error:
+            if target[0].is_conftest():
+                print(error)  # into config.log
             return BuildError(errstr=str(error), status=1)
         return 0
+
+
+def _require_inputs(target: Any) -> None:
+    if fault := target.check_attributes("pnacl_fault"):
+        raise fault
 
 
 def _in_worker(job: Callable[..., None], target: Any, *arguments: object) -> None:
@@ -126,32 +137,19 @@ class Link(Step):
     def signature(self, target: Any, sources: list[Any], env: Any) -> str:
         settings = link_settings(variables.values(env, LINKING))
         words = [f"{name}={value!a}" for name, value in settings.items() if value is not False]
-        words += [f"-l{library.name}" for library in self.dependencies(target, env)]
+        words += [f"-l{library.name}" for library in _libraries(target)]
         words += [toolchain_signature()] if settings.get("libc") else []
         return " ".join([*words, engine_signature()])
-
-    def dependencies(self, target: Any, env: Any) -> list[Any]:
-        folders = _library_path(env, target.cwd, [target], target.sources)
-        found = []
-        for library in flatten(env.get("LIBS") or []):
-            if not isinstance(library, str):
-                found.append(library)
-                continue
-            for name in env.subst(library).split():
-                if node := find_file(library_names.file_name(name), folders):
-                    found.append(node)
-                elif name not in library_names.PART_OF_THE_RUNTIME:
-                    raise library_names.not_found(name, [str(folder) for folder in folders])
-        return found
 
     def build(self, target: Any, sources: list[Any], env: Any, cores: int) -> None:
         settings = link_settings(variables.values(env, LINKING)) | {"jobs": cores}
         modules = [str(node) for node in sources]
-        libraries = [str(node.rfile()) for node in self.dependencies(target, env)]
+        libraries = [str(node.rfile()) for node in _libraries(target)]
         _in_worker(jobs.link, target, modules, libraries, settings)
 
 
-_library_path = FindPathDirs("LIBPATH")
+def _libraries(target: Any) -> list[Any]:
+    return target.check_attributes("pnacl_libraries") or []
 
 
 class Library(Step):

@@ -2,10 +2,13 @@
 
 import re
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from SCons.Node.FS import find_file
-from SCons.Scanner import FindPathDirs, ScannerBase
+from SCons.Scanner import ScannerBase
+
+from pnacl_build.scons import flags
+from pnacl_build.scons.host.flags import FOLDERS, FORCED_HEADERS
 
 # SCons's own scanner misses a header that is only tested for, and one that is reached by "next".
 _MENTION = re.compile(
@@ -20,18 +23,37 @@ def _mentions(file: Any, _version: object) -> list[tuple[str, str, str]]:
     return _MENTION.findall(file.get_text_contents())
 
 
-def _scan(node: Any, env: Any, folders: tuple[Any, ...]) -> list[Any]:
+class _Search(NamedTuple):
+    for_quotes: tuple[Any, ...]
+    for_brackets: tuple[Any, ...]
+    forced: tuple[str, ...]  # by -include
+
+
+def _search(env: Any, _folder: Any, targets: list[Any], sources: list[Any]) -> _Search:
+    """From the compiler's own flags, so that the two cannot disagree."""
+    is_cxx = sources[0].name.endswith(flags.CXX_SUFFIXES)
+    applied = flags.for_compile(env, targets[0], sources[0], is_cxx).applied
+
+    def folders(*names: str) -> tuple[Any, ...]:
+        paths = (flag.value for name in names for flag in applied if flag.name == name)
+        return tuple(map(env.fs.Top.Dir, paths))
+
+    forced = tuple(flag.value for flag in applied if flag.name in FORCED_HEADERS)
+    return _Search(folders(*FOLDERS), folders(*FOLDERS[1:]), forced)
+
+
+def _scan(node: Any, env: Any, search: _Search) -> list[Any]:
     file = node.rfile()
     if not (file.exists() and (status := file.stat())):
         return []
-    found = []
+    found = [find_file(name, (env.fs.Top, *search.for_quotes)) for name in search.forced]
     for is_next, bracket, name in _mentions(file, (status.st_mtime_ns, status.st_size)):
-        searched = (file.dir, *folders) if bracket == '"' else (*folders, file.dir)
+        folders = (file.dir, *search.for_quotes) if bracket == '"' else search.for_brackets
         if is_next:
-            found += [find_file(name, (folder,)) for folder in searched]
+            found += [find_file(name, (folder,)) for folder in search.for_quotes]
         else:
-            found.append(find_file(name, searched))
+            found.append(find_file(name, folders))
     return [header for header in found if header]
 
 
-SCANNER = ScannerBase(_scan, "headers", path_function=FindPathDirs("CPPPATH"), recursive=True)
+SCANNER = ScannerBase(_scan, "headers", path_function=_search, recursive=True)

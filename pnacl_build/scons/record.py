@@ -12,7 +12,7 @@ def distrust_if_altered(target: Any) -> None:
     to the sources from before a killed build would keep that build's targets.
     """
     stored = target.get_stored_info()
-    recorded = stored.ninfo
+    recorded: Any = getattr(stored, "ninfo", None)  # Configure stores none
     if not (getattr(recorded, "csig", None) and target.exists()):
         return
     untouched = (recorded.timestamp, recorded.size) == (target.get_timestamp(), target.get_size())
@@ -36,14 +36,18 @@ def distrust_if_inputs_differ(target: Any) -> None:
 
 def _paths(nodes: list[Any]) -> list[str]:
     """As SCons stores them."""
-    return [*dict.fromkeys(getattr(node, "path", None) or str(node) for node in nodes)]
+    if os.sep != "/":
+        nodes = [
+            node.path.replace(os.sep, "/") if hasattr(node, "path") else node for node in nodes
+        ]
+    return [*dict.fromkeys(map(str, nodes))]
 
 
 def is_plainly_stale(target: Any) -> bool:
     """Whether the target is missing or its source has another size. Nothing is hashed."""
     if not target.rfile().exists():
         return True
-    recorded = getattr(target.get_stored_info().binfo, "bsourcesigs", None)
+    recorded: Any = getattr(target.get_stored_info().binfo, "bsourcesigs", None)
     with suppress(OSError, AttributeError):  # the source is yet to be made, or is not a file
         size = os.path.getsize(target.sources[0].srcnode().abspath)
         return bool(recorded and recorded[0].size != size)

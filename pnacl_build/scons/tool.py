@@ -10,7 +10,7 @@ from SCons.Util import flatten
 from pnacl_build.plugins.discovery import Plugin, load_plugins
 from pnacl_build.plugins.registry import BUILT_IN, Registry
 from pnacl_build.scons import builders, compiler, interrupts
-from pnacl_build.scons.variables import DEFAULT_CACHE, discovery_options, located
+from pnacl_build.scons.variables import DEFAULT_CACHE, STABLE_SUFFIX, discovery_options, located
 from pnacl_build.support.errors import PNaClError
 
 
@@ -23,17 +23,24 @@ def generate(env: Any) -> None:
         PNACL_EXPORTS=[],
         PNACL_LIBC=False,
         PNACL_CACHE=DEFAULT_CACHE,
-        PNACL_SUFFIX=".pnacl.ll",
+        PNACL_SUFFIX=STABLE_SUFFIX,
         PNACL_BUILD=[Literal(sys.executable), "-m", "pnacl_build"],
         **compiler.defaults(),
     )
     env.AddMethod(_add_plugins, "PNaClPlugin")
+    env.AddMethod(_configure, "PNaClConfigure")
     interrupts.watch()
     _register_builders(env)
 
 
 def exists(env: Any) -> bool:
     return True
+
+
+def _configure(env: Any, *arguments: Any, **named: Any) -> Any:
+    from pnacl_build.scons.tools.configure import configure
+
+    return configure(env, *arguments, **named)
 
 
 def _add_plugins(env: Any, *plugins: object) -> None:

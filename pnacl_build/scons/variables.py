@@ -10,12 +10,13 @@ from typing import Any
 from SCons.Node.FS import Base as FileSystemNode
 from SCons.Util import flatten, is_Sequence
 
-from pnacl_build.plugins.discovery import locate
+from pnacl_build.plugins.discovery import Source, locate
 from pnacl_build.plugins.options import DISCOVERY, LOWERING, Option, Options
 from pnacl_build.plugins.registry import Registry
 from pnacl_build.plugins.resolve import Resolution, registry_for
 
 DEFAULT_CACHE = "#.pnacl-cache"
+STABLE_SUFFIX = ".pnacl.ll"
 
 # Hundreds of targets share a few configurations, and each is resolved once.
 lock = RLock()
@@ -25,11 +26,11 @@ _resolutions: dict[object, Resolution] = {}
 
 def values(env: Any, options: Iterable[Option]) -> dict[str, Any]:
     """The options that `env` sets, with `$NAME` expanded. An empty string sets nothing."""
-    found = {option.name: _expanded(env, env.get(option.variable)) for option in options}
+    found = {option.name: expanded(env, env.get(option.variable)) for option in options}
     return {name: value for name, value in found.items() if value not in (None, "")}
 
 
-def _expanded(env: Any, value: Any) -> object:
+def expanded(env: Any, value: Any) -> Any:
     if isinstance(value, str):
         return env.subst(value) if "$" in value else value
     if value is None or isinstance(value, int):
@@ -38,7 +39,16 @@ def _expanded(env: Any, value: Any) -> object:
         return (value if value.has_builder() else value.srcnode()).get_internal_path()
     if isinstance(value, set | frozenset):
         value = sorted(value)
-    return [_expanded(env, item) for item in flatten(value)] if is_Sequence(value) else value
+    return [expanded(env, item) for item in flatten(value)] if is_Sequence(value) else value
+
+
+def given_in_call(env: Any) -> set[str]:
+    """The variables that were arguments of the builder's call."""
+    return set(vars(env).get("overrides", ()))
+
+
+def suffix(env: Any) -> str:
+    return str(env.subst("$PNACL_SUFFIX")) or STABLE_SUFFIX
 
 
 def cache_folder(env: Any) -> Path | None:
@@ -64,18 +74,21 @@ def located(env: Any, plugin: object, folder: Any) -> object:
     return locate(name, (folder.srcnode().abspath, top))
 
 
+def plugins(env: Any, folder: Any) -> list[object]:
+    return [located(env, each, folder) for each in flatten(env.get("PNACL_PLUGINS") or [])]
+
+
 def discovery_options(env: Any, folder: Any) -> Options:
-    plugins = [located(env, each, folder) for each in flatten(env.get("PNACL_PLUGINS") or [])]
-    return Options.of(plugins, **values(env, DISCOVERY))
+    return Options.of(plugins(env, folder), **values(env, DISCOVERY))
 
 
 def resolution_for(env: Any, target: Any) -> Resolution:
     folder = target.cwd or env.fs.Top
-    plugins = [
-        _expanded(env, plugin) if isinstance(plugin, str) else id(plugin)
+    named = [
+        expanded(env, plugin) if isinstance(plugin, str | Source) else id(plugin)
         for plugin in flatten(env.get("PNACL_PLUGINS") or [])
     ]
-    plugin_key = (folder if plugins else None, *plugins, repr(values(env, DISCOVERY)))
+    plugin_key = (folder if named else None, *named, repr(values(env, DISCOVERY)))
     with lock:
         if plugin_key not in _registries:
             chosen = discovery_options(env, folder)

@@ -1,0 +1,1 @@
+"""Serves SCons's own tools: Configure, compilation_db and ninja."""
