@@ -1,6 +1,7 @@
 """What the stable form may leave out without changing what a program does. The rest is refused.
 
-Metadata is not listed: LLVM's own rule is that any of it may be dropped.
+Metadata is not listed: LLVM's own rule is that it may be dropped, and `!func_sanitize` alone
+stands for data that the program reads.
 """
 
 import re
@@ -81,28 +82,33 @@ _ARGUMENTS = re.compile(r"\([^()]*\)")
 _JUMP_POINTS = ("@setjmp", "@_setjmp", "@sigsetjmp", "@__sigsetjmp")
 
 
-def _names(attributes: str) -> list[tuple[str, str]]:
-    """Each attribute's name, first if it is in quotes and second if it is not."""
-    count = 1
-    while count:
-        attributes, count = _ARGUMENTS.subn("", attributes)
-    return _ATTRIBUTE.findall(attributes)
-
-
 @cache
-def objection(convention: str, signature: Signature, attributes: str) -> str | None:
-    """To a definition or a call. `attributes` has the contents of its groups."""
+def _objection_to_convention(convention: str) -> str | None:
     for word in _ARGUMENTS.sub("", convention).split():
         if word not in _CONVENTIONS and word not in _LINKAGES:
             way_out = _HANDLER if "intr" in word else "use the C convention"
             return f"the calling convention {word} has no stable form; {way_out}"
-    described = (each.attributes for each in (signature.result, *signature.parameters))
-    for quoted, plain in _names(" ".join([attributes, *described])):
+    return None
+
+
+@cache
+def _objection_to_attributes(attributes: str) -> str | None:
+    count = 1
+    while count:
+        attributes, count = _ARGUMENTS.subn("", attributes)
+    for quoted, plain in _ATTRIBUTE.findall(attributes):
         if quoted in _ACTED_ON:
             return f'the attribute "{quoted}" has no stable form; {_ACTED_ON[quoted]}'
         if plain and plain not in _KNOWN:
             return f"the attribute {plain} has no stable form; {_ADVICE.get(plain, 'remove it')}"
     return None
+
+
+def objection(convention: str, signature: Signature, attributes: str) -> str | None:
+    """To a definition or a call. `attributes` has the contents of its groups."""
+    lists = [attributes, *[each.attributes for each in (signature.result, *signature.parameters)]]
+    objections = filter(None, map(_objection_to_attributes, lists))
+    return _objection_to_convention(convention) or next(objections, None)
 
 
 def returns_twice(attributes: str) -> bool:
@@ -140,6 +146,11 @@ def _objection_to_symbol(module: Module, symbol: Symbol) -> str | None:
     if isinstance(symbol, FunctionSymbol):
         if symbol.is_imported and returns_twice(module.attributes(symbol.after)):
             return second_return(symbol)
+        if "!func_sanitize" in symbol.after:
+            return (
+                f"{symbol.ref} has a signature that callers read from before its code, which the "
+                "stable form cannot hold; add -fno-sanitize=function"
+            )
     elif isinstance(symbol, Variable) and symbol.defined:
         if "externally_initialized" in symbol.before:
             return f"{symbol.ref} is externally_initialized, which has no stable form; import it"

@@ -64,9 +64,9 @@ class Signature:
     def result_text(self) -> str:
         return f"{self.result.attributes} {self.result.type.text}".lstrip()
 
-    @cached_property
+    @property
     def _is_swift(self) -> bool:
-        return "swiftcc" in self.result.attributes.split()
+        return self.result.attributes.startswith("swiftcc")
 
     @cached_property
     def places(self) -> tuple[int | None, ...]:

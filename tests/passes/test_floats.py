@@ -223,6 +223,29 @@ def test_a_fused_bfloat_product_is_rounded_once():
         assert snippet.run("fma", *map(BFLOAT.nearest, (x, y, z))) == BFLOAT.nearest(x * y + z)
 
 
+@pytest.mark.parametrize("form", [FLOAT, DOUBLE], ids=lambda form: form.name)
+def test_fma_is_no_call_where_the_machine_has_it(form, int_bits):
+    t = form.name
+    source = intrinsic("fma", form, 3).replace(") {", ') "target-features"="+fma,+sse2" {', 1)
+    snippet, random = Snippet(source, int_bits=int_bits), Random(t)
+    assert "declare " + t + " @fma" not in snippet.text
+    oracle = Snippet(intrinsic("fma", form, 3).replace('@"fma"', '@"my.fma"'))
+    specials = list(form.specials())
+    cases = [random.choices(specials, k=3) for _ in range(300)]
+    for _ in range(300):
+        x, y = (random.getrandbits(form.bits) for _ in "xy")
+        if form.is_finite(x) and form.is_finite(y):
+            near = form.nearest(-form.value(x) * form.value(y)) ^ random.getrandbits(2)
+            shifted = near ^ random.getrandbits(form.fraction_bits + 7) ^ form.sign
+            cases += [[x, y, near], [x, y, shifted], [x, y, random.getrandbits(form.bits)]]
+    for case in cases:
+        exact = all(map(form.is_finite, case)) and (
+            form.value(case[0]) * form.value(case[1]) + form.value(case[2])
+        )
+        expected = form.nearest(exact) if exact else run(oracle, form, "my.fma", *case)
+        assert run(snippet, form, "fma", *case) == expected, list(map(hex, case))
+
+
 ROUNDINGS = {
     "floor": math.floor,
     "ceil": math.ceil,

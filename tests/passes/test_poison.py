@@ -64,6 +64,21 @@ def test_a_frozen_value_can_be_branched_on_after_the_optimiser(body, type, int_b
     assert not re.search(r"\b(poison|undef)\b", text)
 
 
+def test_a_hoisted_division_of_uninitialised_memory_does_no_harm():
+    source = """declare void @mark(i64)
+    define void @f(i1 %initialised) {
+      %slot = alloca i64
+      %x = load i64, ptr %slot
+      %quotient = udiv i64 %x, 1000000007
+      %chosen = select i1 %initialised, i64 %quotient, i64 0
+      call void @mark(i64 %chosen)
+      ret void
+    }"""
+    text = optimised(pnacl_build.simplify(source).replace("linkonce_odr", "internal"))
+    assert "call void @mark(" in text
+    assert not re.search(r"\b(poison|undef)\b", text)
+
+
 def test_a_freeze_keeps_an_initialised_value(int_bits):
     type = "{ i1, i64, <3 x i5>, double, {} }"
     snippet = Snippet(

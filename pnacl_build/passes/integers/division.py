@@ -33,6 +33,14 @@ def divide(b: Builder, found: Instruction) -> Value:
     return b.resize(b.call_helper(f"{op}.{type}", type, build, x, y), found.type)
 
 
+def may_be_speculated(found: Instruction, int_bits: int) -> bool:
+    """Whether LLVM may have hoisted this division, and its helper branches on the dividend."""
+    divisor = found.operands[1].number or 0
+    is_shift = found.op[0] == "u" and divisor.bit_count() == 1
+    is_short = found.type.bits <= 2 * int_bits and divisor >> int_bits // 2 == 0
+    return found.type.bits > int_bits and divisor > 0 and not (is_shift or is_short)
+
+
 def _by_small_constant(b: Builder, op: str, x: Value, divisor: int) -> Value:
     """Short division of two words. A remainder and the next half word always fit in a word."""
     if op[0] == "s":

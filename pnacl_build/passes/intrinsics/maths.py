@@ -3,15 +3,13 @@
 %y = call float @llvm.sin.f32(float %x)   ->  %y = call float @sinf(float %x)
 """
 
-from functools import partial
-
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant, undefined
 from pnacl_build.ir.rewrite import Rule
 from pnacl_build.ir.types import DOUBLE, FLOAT, FP128, I32, Type
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.floats.formats import MODES
-from pnacl_build.passes.intrinsics.floats import rounded_to_odd
+from pnacl_build.passes.intrinsics import fused
 from pnacl_build.passes.intrinsics.integers import extreme
 
 _FUNCTIONS = (
@@ -40,19 +38,6 @@ def _as_int(b: Builder, exponent: Value) -> Value:
     return b.resize(exponent, I32, signed=True)
 
 
-def _narrow_fma(b: Builder, call: Instruction) -> Value:
-    """In doubles the product is exact, and what the sum loses can be computed exactly."""
-    x, y, addend = (b.cast("fpext", value, DOUBLE) for value in call.operands)
-    minus, zero = partial(b.binary, "fsub"), constant(DOUBLE, 0)
-    product = b.binary("fmul", x, y)
-    total = b.binary("fadd", product, addend)
-    added = minus(total, product)
-    lost = b.binary("fadd", minus(product, minus(total, added)), minus(addend, added))
-    overshot = b.xor(b.fcmp("olt", lost, zero), b.fcmp("olt", total, zero))
-    odd = rounded_to_odd(b, total, b.fcmp("one", lost, zero), overshot)
-    return b.cast("fptrunc", odd, call.type)
-
-
 def _library_call(b: Builder, name: str, *arguments: Value) -> Value:
     type = arguments[0].type
     wide = _computed_as(type)
@@ -72,8 +57,8 @@ def _library_call(b: Builder, name: str, *arguments: Value) -> Value:
 def _function(b: Builder, call: Instruction) -> Value | None:
     if call.op == "llvm.sqrt" and call.type in (FLOAT, DOUBLE):
         return None
-    if call.op == "llvm.fma" and call.type.bits == 16:
-        return _narrow_fma(b, call)
+    if call.op == "llvm.fma" and call.type.bits <= (64 if fused.has_instruction(b) else 16):
+        return fused.multiply_add(b, *call.operands)
     return _library_call(b, call.op[5:], *call.operands)
 
 

@@ -5,52 +5,66 @@
                              %y = load i32, ptr %slot
 
 LLVM takes such memory for `undef`, on which no branch may depend, but assumes nothing about what a
-volatile move leaves. Any other `freeze` can be a copy, since `guards` leaves no poison.
+volatile move leaves. Any other `freeze` can be a copy, since `guards` leaves no poison. The
+dividend of a wide division is hidden too, where only lowering makes a branch depend on it.
 """
 
-from collections import defaultdict
+from collections.abc import Iterable
 
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.parts import leaves
 from pnacl_build.ir.rewrite import rewrite
 from pnacl_build.ir.values import Instruction, Value
+from pnacl_build.passes.integers import division
 
 _READS = frozenset(("load", "va_arg", "call", "invoke", "atomicrmw", "cmpxchg"))
 _READING_INTRINSICS = ("llvm.masked.", "llvm.load.", "llvm.vp.")
 
 
 def run(function: Function) -> None:
-    if "freeze" in function.ops:
-        unsettled = _unsettled(function)
-        rewrite(function, {"freeze": _settle}, lambda found: found.operands[0] in unsettled)
+    if function.ops.isdisjoint(_RULES):
+        return
+    int_bits = function.module.goal.int_bits
+    relied_on = {
+        found: found.operands[0]
+        for found in function.instructions()
+        if found.op in _RULES
+        and (found.op == "freeze" or division.may_be_speculated(found, int_bits))
+    }
+    if unsettled := relied_on and _unsettled(function, relied_on.values()):
+        rewrite(function, _RULES, lambda found: relied_on.get(found) in unsettled)
 
 
-def _settle(b: Builder, freeze: Instruction) -> Value | None:
-    if freeze.type.is_aggregate and not leaves(freeze.type):  # which also refuses a huge one
+def _settle(b: Builder, found: Instruction) -> Value | None:
+    if found.type.is_aggregate and not leaves(found.type):  # which also refuses a huge one
         return None
-    size = b.layout.stored_size(freeze.type)
+    size = b.layout.stored_size(found.type)
     slot = b.scratch(size)
-    b.store(freeze.operands[0], slot, 8)
+    b.store(found.operands[0], slot, 8)
     b.fill("llvm.memmove", slot, slot, size, volatile=True)
-    return b.load(freeze.type, slot, 8)
+    settled = b.load(found.type, slot, 8)
+    return settled if found.op == "freeze" else b.binary(found.op, settled, found.operands[1])
 
 
-def _unsettled(function: Function) -> set[Value]:
-    """The values that uninitialised memory can reach without passing a `freeze`."""
+def _unsettled(function: Function, wanted: Iterable[Value]) -> set[Value]:
+    """Of `wanted` and their sources, those that uninitialised memory reaches with no `freeze`."""
     described = zip(function.parameters, function.signature.parameters, strict=True)
     pending = [value for value, about in described if "noundef" not in about.attributes]
-    users: defaultdict[Value, list[Value]] = defaultdict(list)
-    for found in function.instructions():
-        if found.op in _READS or found.op.startswith(_READING_INTRINSICS):
-            if not _is_settled(found):
-                pending.append(found)
-        elif found.op != "freeze":
-            for operand in found.operands:
-                users[operand].append(found)
+    users: dict[Value, list[Value]] = {value: [] for value in wanted}
+    for value in (sources := list(users)):
+        if not isinstance(value, Instruction) or value.op == "freeze":
+            continue
+        if value.op in _READS or value.op.startswith(_READING_INTRINSICS):
+            pending += [] if _is_settled(value) else [value]
+            continue
+        for operand in value.operands:
+            if operand not in users:
+                sources.append(operand)
+            users.setdefault(operand, []).append(value)
     reached = set(pending)
     for value in pending:
-        for user in users[value]:
+        for user in users.get(value, ()):
             if user not in reached:
                 reached.add(user)
                 pending.append(user)
@@ -61,3 +75,6 @@ def _is_settled(read: Instruction) -> bool:
     if read.op in ("call", "invoke"):
         return "noundef" in read.call.signature.result.attributes
     return "!noundef" in read.metadata or (read.op == "load" and read.access.volatile)
+
+
+_RULES = dict.fromkeys(("freeze", *division.RULES), _settle)
