@@ -83,6 +83,11 @@ def violations_in_part(
     return listed
 
 
+def line_faults(text: str, int_bits: int) -> Iterator[str]:
+    """What is wrong with any of these lines by itself."""
+    return (message for _, _, message in _line_faults(text, int_bits, False))
+
+
 def symbol_types(text: str) -> dict[str, str]:
     text = "\n" + text
     types = dict(_VARIABLE.findall(text))

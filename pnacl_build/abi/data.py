@@ -3,14 +3,51 @@
 from collections.abc import Iterator
 
 from pnacl_build.abi.addresses import Address, evaluate
-from pnacl_build.ir.constants import Aggregate, Bytes, Undefined, Zero
+from pnacl_build.ir.constants import Aggregate, Bytes, Expression, Undefined, Zero, constant
 from pnacl_build.ir.module import Module
+from pnacl_build.ir.symbols import Variable
+from pnacl_build.ir.text import quote
+from pnacl_build.ir.types import I8, I32, PTR, array, struct
 from pnacl_build.ir.values import Value
 from pnacl_build.support.errors import PNaClError
 from pnacl_build.support.limits import MAX_DATA_BYTES
 
 LONG_RUN = 4096  # zeros from this many up are a piece of their own, and cost nothing
-Piece = bytes | int | Address  # an int is that many zeros
+Piece = Bytes | int | Address  # an int is that many zeros
+
+
+class FlatVariable(Variable):
+    """A variable of the stable form: bytes and addresses. An import has no pieces."""
+
+    def __init__(self, ref: str, before: str, size: int, after: str, defined: bool = True) -> None:
+        super().__init__(ref, array(size, I8), before, None, after)
+        self.defined = defined
+        self.size = size
+        self.pieces: list[Piece] = []
+
+    @property
+    def initializer(self) -> Value | None:
+        if not self.defined:
+            return None
+        members = [*map(_as_constant, self.pieces)]
+        return Aggregate(struct(tuple(each.type for each in members), packed=True), members)
+
+
+def _as_constant(piece: Piece) -> Value:
+    if not isinstance(piece, Address):
+        return constant(array(piece, I8), 0) if isinstance(piece, int) else piece
+    assert piece.symbol
+    operands: list[Value] = [piece.symbol, constant(I32, piece.addend)]
+    text = f"getelementptr (i8, {operands[0]!r}, {operands[1]!r})"
+    return Expression(PTR, text, "getelementptr", operands, I8) if piece.addend else piece.symbol
+
+
+def literal(data: bytes) -> Bytes:
+    return Bytes(array(len(data), I8), "c" + quote(data))
+
+
+def size_of(piece: Piece) -> int:
+    return piece if isinstance(piece, int) else piece.type.count if isinstance(piece, Bytes) else 4
 
 
 def flatten(module: Module, value: Value) -> list[Piece]:
@@ -22,7 +59,7 @@ def flatten(module: Module, value: Value) -> list[Piece]:
 
     def close_run() -> None:
         if run:
-            pieces.append(bytes(run) if any(run) else len(run))
+            pieces.append(literal(bytes(run)) if any(run) else len(run))
             run.clear()
 
     for offset, item in (*_contents(module, value, 0), (size, b"")):

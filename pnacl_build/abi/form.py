@@ -2,14 +2,24 @@
 
 from functools import cache
 
+from pnacl_build.ir.constants import constant
 from pnacl_build.ir.signature import Signature
-from pnacl_build.ir.types import PTR, Type
+from pnacl_build.ir.types import I32, PTR, Type
+from pnacl_build.ir.values import Instruction, Value
 
 # Besides 1, the alignment that an access may state.
 ALIGNMENTS = {"float": 4, "double": 8}
 LINKAGES = ("weak", "weak_odr", "linkonce", "linkonce_odr", "common", "extern_weak")  # of modules
+ATOMIC_OPERATIONS = {"add": 1, "sub": 2, "or": 3, "and": 4, "xor": 5, "xchg": 6}  # of `rmw`
 STRUCTORS = ("@llvm.global_ctors", "@llvm.global_dtors")
 STRUCTOR_TYPE = "{ i32, void ()*, i8* }"
+_RENAMED = {
+    "llvm.memcpy": "@llvm.memcpy.p0i8.p0i8.i32",
+    "llvm.memmove": "@llvm.memmove.p0i8.p0i8.i32",
+    "llvm.memset": "@llvm.memset.p0i8.i32",
+    "llvm.stacksave": "@llvm.stacksave",
+    "llvm.stackrestore": "@llvm.stackrestore",
+}
 
 
 def integer_types(int_bits: int) -> list[str]:
@@ -61,3 +71,17 @@ def intrinsics(int_bits: int) -> dict[str, tuple[str, ...]]:
 def declaration(ref: str, int_bits: int) -> str:
     result, *parameters = intrinsics(int_bits)[ref]
     return f"declare {result} {ref}({', '.join(parameters)})"
+
+
+def target_intrinsic(ref: str) -> str | None:
+    """What LLVM calls the import `ref`, if it stands for an intrinsic of the source's target."""
+    name = ref.removeprefix("@pnacl.target.")
+    return f"@llvm.{name}" if name != ref else None
+
+
+def intrinsic_call(found: Instruction) -> tuple[str, list[Value]]:
+    """The callee and the arguments as the stable form has them."""
+    arguments = list(found.operands)
+    if found.op.startswith("llvm.mem"):
+        arguments.insert(3, constant(I32, 1))  # the alignment
+    return _RENAMED.get(found.op) or found.detail.intrinsic, arguments

@@ -22,13 +22,6 @@ from pnacl_build.support.errors import BadOutput
 _TRUE_POINTERS = frozenset(("alloca", "llvm.stacksave", "llvm.nacl.read.tp"))
 _MAYBE_COPIES = frozenset(("freeze", "ptrtoint", "inttoptr", "bitcast"))
 _NAMED_ON_DEMAND = _TRUE_POINTERS | _MAYBE_COPIES
-_RENAMED = {
-    "llvm.memcpy": "@llvm.memcpy.p0i8.p0i8.i32",
-    "llvm.memmove": "@llvm.memmove.p0i8.p0i8.i32",
-    "llvm.memset": "@llvm.memset.p0i8.i32",
-    "llvm.stacksave": "@llvm.stacksave",
-    "llvm.stackrestore": "@llvm.stackrestore",
-}
 _NO_NAME = "0123456789"  # holds `ref[1:2]` if the reference is a number or empty
 
 
@@ -207,14 +200,11 @@ class FunctionWriter(dict[Value, str]):
         return f"  {result}call {spelled(found.type)} {target}({self.typed(arguments)})\n"
 
     def intrinsic(self, found: Instruction) -> str:
-        ref = _RENAMED.get(found.op) or found.detail.intrinsic
+        ref, operands = form.intrinsic_call(found)
         declared = form.intrinsics(self.function.module.goal.int_bits).get(ref)
         if declared is None:
             raise BadOutput(f"IR that is not stable: a call of {ref}")
         self.intrinsics.add(ref)
-        operands = list(found.operands)
-        if found.op.startswith("llvm.mem"):
-            operands.insert(3, constant(I32, 1))  # the alignment
         arguments = ", ".join(
             f"{type} {self.pointer(value, type[:-1]) if type[-1] == '*' else self[value]}"
             for type, value in zip(declared[1:], operands, strict=True)

@@ -27,6 +27,7 @@ _LAST_PRIORITY = 65535
 class Addition(NamedTuple):
     """A symbol that the input did not have."""
 
+    kind: str  # "variable", "declaration" or "function"
     text: str
     native: str = ""  # the signature of an import, before lowering
     meant: str = ""  # the function that it stands for, if it is another signature of one
@@ -74,7 +75,7 @@ class ModuleWriter:
         self.bodies = bodies
         self.additions = dict(sorted(additions.items()))
         self.notes = comments
-        self._structors: dict[str, list[str]] = {ref: [] for ref in form.STRUCTORS}
+        self._structors: dict[str, list[tuple[int, str]]] = {ref: [] for ref in form.STRUCTORS}
 
     def sections(self) -> tuple[str, list[str]]:
         """All before the first function, and the functions."""
@@ -98,10 +99,12 @@ class ModuleWriter:
             except PNaClError as error:
                 error.message = f"in {symbol.ref}: {error.message}"
                 raise error.near(symbol.ref, after="(?m)^(?:de.*)?") from None
-        variables += self._structor_tables()
+        variables += self.symbols.structor_tables(self._structors)
         declarations: list[str] = []
         for ref, addition in self.additions.items():
-            section = {"@": variables, "d": declarations, "\n": functions}[addition.text[0]]
+            section = {"variable": variables, "function": functions}.get(
+                addition.kind, declarations
+            )
             text = addition.text
             if self.notes.kind == "program":  # which no link will merge helpers into
                 text = text.replace("\ndefine linkonce_odr ", "\ndefine internal ", 1)
@@ -180,8 +183,7 @@ class ModuleWriter:
         ref = function.ref
         if self.symbols.type(function) != "void ()":
             ref = self._without_arguments(function)
-        entry = f"{form.STRUCTOR_TYPE} {{ i32 {priority}, void ()* {ref}, i8* null }}"
-        self._structors[table].append(entry)
+        self._structors[table].append((priority, ref))
 
     def _without_arguments(self, target: Symbol) -> str:
         """A constructor may return something, or take arguments; here they are zero."""
@@ -199,14 +201,8 @@ class ModuleWriter:
 
         symbol = FunctionSymbol(ref, Signature.of(VOID, ()), "internal ")
         function = build_function(Function(self.module, symbol), build)
-        self.additions[ref] = Addition(FunctionWriter(function, self.symbols).text())
+        self.additions[ref] = Addition("function", FunctionWriter(function, self.symbols).text())
         return ref
-
-    def _structor_tables(self) -> Iterator[str]:
-        for ref, entries in self._structors.items():
-            if entries:
-                type = f"[{len(entries)} x {form.STRUCTOR_TYPE}]"
-                yield f"{ref} = appending global {type} [{', '.join(entries)}]\n"
 
 
 def _scalars(value: Value | None) -> Iterator[Value]:

@@ -1,6 +1,7 @@
 """What a linker needs and the stable form cannot say, kept in `; pnacl` comments."""
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,7 +10,8 @@ from pnacl_build.support.errors import PNaClError
 
 VERSION = 1
 TRIPLE = "le32-unknown-nacl"
-HEADER = f'target datalayout = "e-p:32:32-i64:64-n32"\ntarget triple = "{TRIPLE}"\n'
+LAYOUT = "e-p:32:32-i64:64-n32"
+HEADER = f'target datalayout = "{LAYOUT}"\ntarget triple = "{TRIPLE}"\n'
 
 _NOTE = re.compile(r"; pnacl (?<![^\n]; pnacl )([^\n]*)\n")  # at the start of a line
 
@@ -35,6 +37,16 @@ class Notes:
     wasm_imports: dict[str, tuple[str, str]] = field(default_factory=dict)  # module, field
     wasm_exports: dict[str, str] = field(default_factory=dict)
     entry: str | None = None
+    # A program's internal symbols that were external in their modules.
+    shared: set[str] = field(default_factory=set)
+
+    def keep_only(self, refs: Container[str]) -> None:
+        """Forget what is said of all other symbols."""
+        self.keep = [ref for ref in self.keep if ref in refs]
+        self.shared = {ref for ref in self.shared if ref in refs}
+        for table in (self.aliases, self.native, self.wasm_imports):
+            for ref in [ref for ref in table if ref not in refs]:
+                del table[ref]
 
     def text(self) -> str:
         rows = [
@@ -122,3 +134,8 @@ def _literal(text: str) -> str:
 
 def _string(literal: str) -> str:
     return unquote(literal).decode(errors="surrogateescape")
+
+
+def is_wasm32(triple: str) -> bool:
+    """Each compiler spells this target in its own way, and all follow one convention."""
+    return triple.startswith("wasm32")

@@ -1,13 +1,14 @@
 """Writes the stable form of variables and declarations, and knows each symbol's stable type."""
 
-from pnacl_build.abi import convention, data
+from collections.abc import Iterable, Iterator, Mapping
+
+from pnacl_build.abi import convention, data, form
 from pnacl_build.abi.addresses import Address, function_behind
 from pnacl_build.abi.form import function_type
 from pnacl_build.ir.constants import to_signed
 from pnacl_build.ir.module import Module
 from pnacl_build.ir.signature import Signature
 from pnacl_build.ir.symbols import Helper, Symbol, Variable
-from pnacl_build.ir.text import quote
 from pnacl_build.ir.types import braces
 
 
@@ -18,6 +19,13 @@ def linkage(symbol: Symbol) -> str:
     if symbol.is_local:
         return "internal "
     return "" if symbol.linkage in ("external", "available_externally") else symbol.linkage + " "
+
+
+def function_header(ref: str, signature: Signature, names: Iterable[str]) -> str:
+    """`i32 @f(i32 %n)`."""
+    pairs = zip(signature.parameters, names, strict=True)
+    parameters = ", ".join([f"{form.spelled(described.type)} {name}" for described, name in pairs])
+    return f"{form.spelled(signature.result.type)} {ref}({parameters})"
 
 
 class SymbolWriter:
@@ -39,6 +47,8 @@ class SymbolWriter:
         return self._types[symbol]
 
     def _type(self, symbol: Symbol) -> str:
+        if symbol.ref.startswith("@llvm."):
+            return ""
         if not isinstance(symbol, Variable):
             signature = self.signature(symbol)
             return function_type(signature) if signature else "[0 x i8]"
@@ -50,6 +60,8 @@ class SymbolWriter:
         return _packed([_piece_type(piece) for piece in self._flattened(symbol)])
 
     def _flattened(self, variable: Variable) -> list[data.Piece]:
+        if isinstance(variable, data.FlatVariable):
+            return variable.pieces
         if variable not in self._pieces:
             assert variable.initializer
             self._pieces[variable] = data.flatten(self.module, variable.initializer)
@@ -57,16 +69,25 @@ class SymbolWriter:
 
     def declaration(self, symbol: Symbol) -> str:
         """The symbol as an import."""
+        if symbol.ref in form.intrinsics(self.module.goal.int_bits):
+            return form.declaration(symbol.ref, self.module.goal.int_bits) + "\n"
         weak = "extern_weak " * (symbol.linkage == "extern_weak")
         if self.signature(symbol):
             result, _, parameters = self.type(symbol).partition(" ")
             return f"declare {weak}{result} {symbol.ref}{parameters}\n"
         return self._variable(symbol, weak or "external ", self.type(symbol))
 
-    def definition(self, variable: Variable) -> str:
+    def definition(self, variable: Variable, linked: str | None = None) -> str:
         values = [f"{_piece_type(p)} {self._piece(p)}" for p in self._flattened(variable)]
         value = values[0] if len(values) == 1 else f"{self.type(variable)} {_packed(values)}"
-        return self._variable(variable, linkage(variable), value)
+        return self._variable(variable, linkage(variable) if linked is None else linked, value)
+
+    def structor_tables(self, tables: Mapping[str, list[tuple[int, str]]]) -> Iterator[str]:
+        for table, entries in tables.items():
+            type = form.STRUCTOR_TYPE
+            rows = [f"{type} {{ i32 {rank}, void ()* {ref}, i8* null }}" for rank, ref in entries]
+            if rows:
+                yield f"{table} = appending global [{len(rows)} x {type}] [{', '.join(rows)}]\n"
 
     def _variable(self, symbol: Symbol, linked: str, value: str) -> str:
         kind, align = "global", 1
@@ -80,7 +101,7 @@ class SymbolWriter:
 
     def _piece(self, piece: data.Piece) -> str:
         if not isinstance(piece, Address):
-            return "zeroinitializer" if isinstance(piece, int) else f"c{quote(piece)}"
+            return "zeroinitializer" if isinstance(piece, int) else piece.ref
         assert piece.symbol
         address = f"ptrtoint ({self.type(piece.symbol)}* {piece.symbol.ref} to i32)"
         addend = to_signed(piece.addend % (1 << 32), 32)
@@ -88,9 +109,7 @@ class SymbolWriter:
 
 
 def _piece_type(piece: data.Piece) -> str:
-    if isinstance(piece, Address):
-        return "i32"
-    return f"[{piece if isinstance(piece, int) else len(piece)} x i8]"
+    return "i32" if isinstance(piece, Address) else f"[{data.size_of(piece)} x i8]"
 
 
 def _packed(items: list[str]) -> str:

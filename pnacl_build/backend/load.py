@@ -1,28 +1,26 @@
-"""Reads a stable file for a back end. The checker accepts it first, so its lines are regular."""
+"""Gives a stable file to a back end as read-only objects."""
 
 import dataclasses
 import json
 import os
-import re
-import struct
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Mapping
 from types import MappingProxyType
 
-from pnacl_build.abi.notes import Notes
+from pnacl_build.abi import form
+from pnacl_build.abi.addresses import Address
+from pnacl_build.abi.data import FlatVariable
+from pnacl_build.abi.reader import read_checked
+from pnacl_build.abi.stable_bodies import read_body
+from pnacl_build.abi.stable_module import StableModule
 from pnacl_build.engine.batches import undisturbed
-from pnacl_build.ir.text import name_of, unquote
-from pnacl_build.link import data, model, symbols
-from pnacl_build.link.validation import require_form
+from pnacl_build.ir.constants import Float
+from pnacl_build.ir.symbols import FunctionSymbol, Symbol
+from pnacl_build.ir.text import name_of
+from pnacl_build.ir.types import VOID
+from pnacl_build.ir.values import Access, Allocation, Instruction, Value
+from pnacl_build.link import model
 from pnacl_build.support.errors import PNaClError
 from pnacl_build.support.files import read_input
-
-_POINTER = re.compile(r"(?:\b\w++(?: \([^()]*\))?|\[[^\]]*\]|<\{[^>]*>)\*")
-_WORD = re.compile(r"[^\s,()\[\]]+")
-_STATEMENT = re.compile(r"switch [^\]]*\]|\S(?:.*\S)?")
-_REMEMBERED = 1 << 14  # lines and operands repeat, and what they are read as is read-only
-_WORDS = {"true": 1, "false": 0, "undef": 0}
-_name = lru_cache(_REMEMBERED)(name_of)
 
 
 def load(path: str | os.PathLike[str]) -> model.Module:
@@ -31,25 +29,26 @@ def load(path: str | os.PathLike[str]) -> model.Module:
 
 
 def read(name: str, contents: bytes) -> model.Module:
-    file = symbols.read_stable(name, contents)
-    require_form(file)
+    file = read_checked(name, contents)
     notes = file.notes
-    constructors = _structors(file.symbols.pop("@llvm.global_ctors", None))
-    destructors = _structors(file.symbols.pop("@llvm.global_dtors", None))
     variables, functions = {}, {}
     with undisturbed():
         for ref, symbol in file.symbols.items():
             try:
-                if isinstance(symbol, symbols.Variable):
-                    variables[name_of(ref)] = _variable(symbol)
-                else:
-                    functions[name_of(ref)] = _function(symbol, notes)
-            except (ValueError, OverflowError):
-                raise PNaClError(f"{ref} holds a number that its type cannot have", name) from None
+                if isinstance(symbol, FlatVariable):
+                    variables[symbol.name] = _variable(file, symbol)
+                elif isinstance(symbol, FunctionSymbol):
+                    functions[symbol.name] = _function(file, symbol)
+            except PNaClError as error:
+                raise PNaClError(f"in {ref}: {error.message}", name) from None
     aliases = {
         name_of(ref): model.Alias(alias.linkage, name_of(alias.target), alias.offset)
         for ref, alias in notes.aliases.items()
     }
+    constructors, destructors = (
+        tuple(model.Structor(priority, name_of(ref)) for priority, ref in file.structors[table])
+        for table in form.STRUCTORS
+    )
     return model.Module(
         kind=notes.kind,
         source_triple=notes.triple,
@@ -64,22 +63,18 @@ def read(name: str, contents: bytes) -> model.Module:
     )
 
 
-def _structors(table: symbols.Symbol | None) -> tuple[model.Structor, ...]:
-    return tuple(model.Structor(priority, name_of(ref)) for priority, ref in data.structors(table))
-
-
-def _variable(variable: symbols.Variable) -> model.Variable:
+def _variable(file: StableModule, variable: FlatVariable) -> model.Variable:
     pieces, relocations, offset = [], [], 0
-    for piece in data.pieces(variable):
-        if isinstance(piece, data.Address):
-            relocations.append(model.Relocation(offset, name_of(piece.ref), piece.addend))
-            pieces.append(bytes(4))
-        else:
-            pieces.append(unquote(piece.literal[1:]) if '"' in piece.literal else bytes(piece.size))
+    for piece in variable.pieces:
+        if isinstance(piece, Address):
+            assert piece.symbol
+            relocations.append(model.Relocation(offset, piece.symbol.name, piece.addend))
+            piece = 4
+        pieces.append(bytes(piece) if isinstance(piece, int) else piece.data)
         offset += len(pieces[-1])
     return model.Variable(
-        name=name_of(variable.ref),
-        linkage=variable.linkage,
+        name=variable.name,
+        linkage=file.linkage(variable),
         size=variable.size,
         align=variable.align or 1,
         constant=variable.constant,
@@ -89,96 +84,57 @@ def _variable(variable: symbols.Variable) -> model.Variable:
     )
 
 
-def _function(function: symbols.Function, notes: Notes) -> model.Function:
-    parameters = (word.partition(" ") for word in function.parameters.split(", ") if word)
+def _function(file: StableModule, symbol: FunctionSymbol) -> model.Function:
+    values, notes = _Values(), file.notes
+    blocks = [
+        model.Block(
+            name_of(block.ref), tuple([_instruction(i, values) for i in block.instructions])
+        )
+        for block in (read_body(file, symbol).blocks if symbol.defined else ())
+    ]
+    parameters = zip(symbol.signature.parameters, symbol.parameter_refs, strict=True)
     return model.Function(
-        name=name_of(function.ref),
-        linkage=function.linkage,
-        result=_POINTER.sub("ptr", function.result),
-        parameters=tuple(
-            model.Local(_POINTER.sub("ptr", type_), name_of(name)) for type_, _, name in parameters
-        ),
-        blocks=tuple(_blocks(function.body or "")),
-        native=notes.native.get(function.ref),
-        wasm_import=notes.wasm_imports.get(function.ref),
-        wasm_export=notes.wasm_exports.get(function.ref),
+        name=symbol.name,
+        linkage=file.linkage(symbol),
+        result=symbol.signature.result.type.text,
+        parameters=tuple(model.Local(each.type.text, name_of(ref)) for each, ref in parameters),
+        blocks=tuple(blocks),
+        native=notes.native.get(symbol.ref),
+        wasm_import=notes.wasm_imports.get(symbol.ref),
+        wasm_export=notes.wasm_exports.get(symbol.ref),
     )
 
 
-def _blocks(body: str) -> Iterator[model.Block]:
-    name = ""
-    instructions: list[model.Instruction] = []
-    for line in _STATEMENT.findall(body):
-        if line.endswith(":"):
-            name = _name(f"%{line[:-1]}")
+class _Values(dict[Value, model.Value]):
+    def __missing__(self, value: Value) -> model.Value:
+        if isinstance(value, Symbol):
+            self[value] = model.Global("ptr", value.name)
+        elif value.ref[0] == "%":
+            self[value] = model.Local(value.type.text, name_of(value.ref))
         else:
-            instructions.append(instruction := _instruction(line))
-            if instruction.opcode in ("ret", "br", "switch", "unreachable"):
-                yield model.Block(name, tuple(instructions))
-                instructions = []
+            bits = value.bits if isinstance(value, Float) else value.number or 0
+            if bits >> value.type.bits:
+                raise PNaClError(f"{value.type} cannot hold {value.ref}")
+            self[value] = model.Constant(value.type.text, bits)
+        return self[value]
 
 
-@lru_cache(_REMEMBERED)
-def _instruction(line: str) -> model.Instruction:
-    words = _WORD.findall(_POINTER.sub("ptr", line) if "*" in line else line)
-    result = _name(words[0]) if words[1:2] == ["="] else None
-    opcode, *rest = words if result is None else words[2:]
-    predicate = rest.pop(0) if opcode in ("icmp", "fcmp") else None
-    align = None
-    if rest[-2:-1] == ["align"]:
-        align, rest = int(rest[-1]), rest[:-2]
-    # Bring every form to a result type and a list of `TYPE VALUE` pairs.
-    match opcode, rest:
-        case "ret" | "br" | "switch" | "store" | "unreachable", _:
-            type_, pairs = "void", [] if rest == ["void"] else rest
-        case "alloca", [_, *count]:
-            type_, pairs, align = "ptr", count or ["i32", "1"], align or 1
-        case "load", [type_, *pairs]:
-            pass
-        case "call", [type_, *pairs]:
-            pairs = ["ptr", *pairs]
-        case "select", pairs:
-            type_ = pairs[2]
-        case "phi", [type_, *edges]:
-            pairs = []
-            for value, label in zip(edges[::2], edges[1::2], strict=True):
-                pairs += [type_, value, "label", label]
-        case _, [source, value, "to", type_]:
-            pairs = [source, value]
-        case _:
-            source, left, right = rest
-            type_, pairs = "i1" if predicate else source, [source, left, source, right]
-    labels: tuple[str, ...] = ()
-    if "label" in pairs:
-        typed = list(zip(pairs[::2], pairs[1::2], strict=True))
-        labels = tuple([_name(word) for kind, word in typed if kind == "label"])
-        pairs = [word for pair in typed if pair[0] != "label" for word in pair]
-    operands = tuple(map(_value, pairs[::2], pairs[1::2]))
-    return model.Instruction(opcode, type_, result, operands, labels, predicate, align)
-
-
-@lru_cache(_REMEMBERED)
-def _value(type_: str, word: str) -> model.Value:
-    if word[0] == "%":
-        return model.Local(type_, _name(word))
-    if word[0] == "@":
-        return model.Global(type_, name_of(word))
-    if word in _WORDS:
-        return model.Constant(type_, _WORDS[word])
-    if type_ in ("float", "double"):
-        return model.Constant(type_, _real_bits(type_, word))
-    return model.Constant(type_, int(word) % (1 << int(type_[1:])))
-
-
-def _real_bits(type_: str, word: str) -> int:
-    """LLVM spells a float as the double of the same value."""
-    double = int(word, 16).to_bytes(8) if word[:2] == "0x" else struct.pack(">d", float(word))
-    bits = int.from_bytes(double)
-    if type_ == "double":
-        return bits
-    if bits >> 52 & 0x7FF == 0x7FF:  # by hand, since converting would quiet a signalling NaN
-        return bits >> 63 << 31 | 0xFF << 23 | bits >> 29 & 0x7FFFFF
-    return int.from_bytes(struct.pack(">f", *struct.unpack(">d", double)))
+def _instruction(found: Instruction, values: _Values) -> model.Instruction:
+    op, detail = found.op, found.detail
+    if op.startswith("llvm."):
+        ref, arguments = form.intrinsic_call(found)
+        op, operands = "call", (model.Global("ptr", ref[1:]), *map(values.__getitem__, arguments))
+    else:
+        operands = tuple(map(values.__getitem__, found.operands))
+    return model.Instruction(
+        op,
+        found.type.text,
+        name_of(found.ref) if found.ref and found.type is not VOID else None,
+        operands,
+        tuple([name_of(block.ref) for block in found.blocks]),
+        detail if op in ("icmp", "fcmp") else None,
+        detail.align if isinstance(detail, Access | Allocation) else None,
+    )
 
 
 def to_json(module: model.Module) -> str:

@@ -12,9 +12,9 @@ from pnacl_build.engine.blame import culprit
 from pnacl_build.engine.module_job import ModuleJob, Run
 from pnacl_build.engine.report import Report
 from pnacl_build.frontend import llvm, renaming, upgrade
-from pnacl_build.frontend.source import decoded, locate, read_source
+from pnacl_build.frontend.source import locate, read_source
 from pnacl_build.ir.requests import NameTaken
-from pnacl_build.ir.text import readable, tidy
+from pnacl_build.ir.text import decoded, readable, tidy
 from pnacl_build.plugins.records import Pipeline, Rule
 from pnacl_build.support.errors import BadOutput, PNaClError
 from pnacl_build.support.workers import WorkerError, isolated

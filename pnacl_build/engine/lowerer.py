@@ -85,7 +85,9 @@ class Lowerer:
                 writer = FunctionWriter(function, self.symbols)
                 text = writer.text()
                 for ref in writer.intrinsics:
-                    additions[ref] = Addition(form.declaration(ref, self.pipeline.int_bits) + "\n")
+                    additions[ref] = Addition(
+                        "declaration", form.declaration(ref, self.pipeline.int_bits) + "\n"
+                    )
             else:
                 place_calls_in_funclets(function)
                 text = write_function(function)
@@ -95,7 +97,7 @@ class Lowerer:
                 continue
             if isinstance(symbol, Helper):
                 helper = self._helper(symbol)
-                additions |= {ref: Addition(helper.text), **helper.additions}
+                additions |= {ref: Addition("function", helper.text), **helper.additions}
                 function.consulted |= helper.consulted
             else:
                 additions[ref] = self._addition(symbol)
@@ -119,13 +121,16 @@ class Lowerer:
         return self._helpers[symbol.ref]
 
     def _addition(self, symbol: Symbol) -> Addition:
+        kind = "variable" if isinstance(symbol, Variable) else "declaration"
         if not self.pipeline.stable:
-            return Addition(write_symbol(symbol))
+            return Addition(kind, write_symbol(symbol))
         if isinstance(symbol, Variable):
-            return Addition(self.symbols.definition(symbol))
+            return Addition(kind, self.symbols.definition(symbol))
         assert isinstance(symbol, FunctionSymbol)
         meant = symbol.meant.ref if isinstance(symbol, OtherSignature) else ""
-        return Addition(self.symbols.declaration(symbol), symbol.signature.essential.text, meant)
+        return Addition(
+            kind, self.symbols.declaration(symbol), symbol.signature.essential.text, meant
+        )
 
 
 def check_output_size(excess: int) -> None:

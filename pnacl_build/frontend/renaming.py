@@ -3,7 +3,7 @@
 import re
 
 from pnacl_build.ir.reader import IMPORT_LINE, target_string
-from pnacl_build.ir.text import GLOBAL, NAME, global_ref, name_of, suffixed
+from pnacl_build.ir.text import GLOBAL, NAME, global_ref, name_of, renamed, suffixed
 from pnacl_build.support.errors import PNaClError
 
 _LITERAL_NAME = re.compile(r'@"\\01[^"]*"')
@@ -31,7 +31,7 @@ def make_way(text: str, ref: str) -> str:
     text = re.sub(
         rf"(?m)^((?:define [^@]*)?{re.escape(ref)}[ (].* comdat)(?!\()", rf"\1(${ref[1:]})", text
     )
-    return GLOBAL.sub(lambda found: new if found[0] == ref else found[0], text)
+    return renamed(text, {ref: new})
 
 
 def name_addressed_blocks(text: str) -> str:
@@ -62,7 +62,7 @@ def unmark_literal_names(text: str) -> str:
     prefix = "\1_" if re.search("m:[ox]", target_string(text, "datalayout")) else "\1"
     names = {ref: name_of(ref).removeprefix(prefix) for ref in marked}
     plain = {ref: global_ref(name) for ref, name in names.items() if name[:5] not in ("", "llvm.")}
-    text = GLOBAL.sub(lambda found: plain.get(found[0], found[0]), text)
+    text = renamed(text, plain)
     merged = set(plain.values())
     lines: dict[str, list[re.Match[str]]] = {}
     for found in _SYMBOL_LINE.finditer(text):

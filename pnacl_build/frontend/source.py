@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from pnacl_build.ir.text import NAME, plain
+from pnacl_build.ir.text import NAME, decoded, plain
 from pnacl_build.support.errors import PNaClError
 from pnacl_build.support.limits import MAX_NESTING
 
@@ -19,12 +19,6 @@ _FEW_TYPES = 1000  # the reader refuses these if they are too deep
 _NAMED_TYPE = re.compile(r"^(%\S+) = type (.*)", re.MULTILINE)
 _LOCAL = re.compile(f"%{NAME}")
 _ONLY_BRACKETS = (bytes.maketrans(b"[{<]}>", b"((()))"), bytes(set(range(256)) - set(b"()[]{}<>")))
-
-
-def decoded(data: bytes) -> str:
-    """One character for each byte, since comments and strings may be in any encoding."""
-    text = data.removeprefix(codecs.BOM_UTF8).decode("latin-1")
-    return text.replace("\r\n", "\n") if "\r" in text else text
 
 
 def read_source(data: bytes) -> str | bytes:

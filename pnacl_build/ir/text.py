@@ -5,6 +5,8 @@ In it every space, comma, bracket and sigil is syntax, and nothing else has to t
 """
 
 import re
+from codecs import BOM_UTF8
+from collections.abc import Mapping
 
 NAME = r'(?:[-\w$.]+|"[^"]*")'
 GLOBAL = re.compile(f"@{NAME}", re.ASCII)
@@ -18,6 +20,12 @@ _COMMENT = re.compile(r";[^\n\r]*")
 _ESCAPE = re.compile(r"\\(?:\\|[0-9A-Fa-f]{2})")
 _HIDDEN_MARK = re.compile(rf"\\(?:\\|{'|'.join(escape[1:] for escape in _SHOWN)})")
 _BARE_NAME = re.compile(r"[-A-Za-z._][-\w.]*", re.ASCII)  # LLVM reads a bare `$`, but quotes it
+
+
+def decoded(data: bytes) -> str:
+    """One character for each byte, since comments and strings may be in any encoding."""
+    text = data.removeprefix(BOM_UTF8).decode("latin-1")
+    return text.replace("\r\n", "\n") if "\r" in text else text
 
 
 def plain(text: str) -> str:
@@ -82,9 +90,14 @@ def global_ref(name: str) -> str:
 
 def name_of(ref: str) -> str:
     """The name that `@ref` or `%ref` spells."""
-    return unquote(ref[1:]).decode(errors="surrogateescape")
+    return unquote(ref[1:]).decode(errors="surrogateescape") if '"' in ref else ref[1:]
 
 
 def suffixed(ref: str, suffix: str) -> str:
     """`ref` with `suffix` added to its name, inside the quotes if it has them."""
     return f'{ref[:-1]}{suffix}"' if ref.endswith('"') else ref + suffix
+
+
+def renamed(text: str, names: Mapping[str, str]) -> str:
+    """Plain text in which these symbols have new references."""
+    return GLOBAL.sub(lambda found: names.get(found[0], found[0]), text) if names else text

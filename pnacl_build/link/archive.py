@@ -1,17 +1,12 @@
-"""Libraries: `ar` archives, in the GNU dialect, of stable modules."""
+"""Libraries: `ar` archives of stable modules."""
 
-import re
-import struct
-from collections.abc import Iterator, Sequence
-from pathlib import PurePath
+from collections.abc import Sequence
 
-from pnacl_build.link.symbols import StableFile, read_module
+from pnacl_build.abi.reader import read_stable
+from pnacl_build.abi.stable_module import StableModule
 from pnacl_build.link.table import defined_names
+from pnacl_build.support.ar import pack, read_members
 from pnacl_build.support.errors import PNaClError
-
-MAGIC = b"!<arch>\n"
-_HEADER = re.compile(rb"(.{16}).{32}(\d[\d ]{9})`\n", re.DOTALL)
-_INDEX, _LONG_NAMES = b"/", b"//"
 
 
 class Archive:
@@ -22,12 +17,12 @@ class Archive:
     def __init__(self, name: str, data: bytes) -> None:
         members = read_members(name, data).values()
         self.modules = [read_module(f"{name}({member})", contents) for member, contents in members]
-        self._providers: dict[str, StableFile] = {}
+        self._providers: dict[str, StableModule] = {}
         for module in self.modules:
             for ref in defined_names(module):
                 self._providers.setdefault(ref, module)
 
-    def member(self, ref: str) -> StableFile | None:
+    def member(self, ref: str) -> StableModule | None:
         return self._providers.get(ref)
 
 
@@ -38,47 +33,8 @@ def make_archive(members: Sequence[tuple[str, bytes]]) -> bytes:
     return pack(members)
 
 
-def pack(members: Sequence[tuple[str, bytes]]) -> bytes:
-    names, entries = b"", []
-    for name, contents in members:
-        entries.append(_entry(b"/%d" % len(names), contents))
-        names += PurePath(name).name.replace("\n", " ").encode(errors="surrogateescape") + b"/\n"
-    return b"".join([MAGIC, _entry(_LONG_NAMES, names), *entries])
-
-
-def read_members(name: str, data: bytes) -> dict[int, tuple[str, bytes]]:
-    """The name and contents of each member, by its position in the archive."""
-    members, long_names = {}, b""
-    for position, member, contents in _entries(name, data):
-        if member == _LONG_NAMES:
-            long_names = contents
-        elif member != _INDEX:
-            if member.startswith(b"/") and member[1:].isdigit():
-                member = long_names[int(member[1:]) :].partition(b"\n")[0]
-            members[position] = (member.removesuffix(b"/").decode(errors="replace"), contents)
-    return members
-
-
-def read_index(name: str, data: bytes) -> list[tuple[str, int]]:
-    """From a native archive's index: each symbol, and the position of a member that defines it."""
-    index = next(contents for _, member, contents in _entries(name, data) if member == _INDEX)
-    (count,) = struct.unpack_from(">I", index)
-    symbols = index[4 + 4 * count :].decode().split("\0")
-    return list(zip(symbols, struct.unpack_from(f">{count}I", index, 4), strict=False))
-
-
-def _entry(name: bytes, contents: bytes) -> bytes:
-    header = b"%-16s%-12d%-6d%-6d%-8o%-10d`\n" % (name, 0, 0, 0, 0o644, len(contents))
-    return header + contents + b"\n" * (len(contents) % 2)
-
-
-def _entries(name: str, data: bytes) -> Iterator[tuple[int, bytes, bytes]]:
-    if not data.startswith(MAGIC):
-        raise PNaClError("this is not a library; make one with PNaClLibrary or `ar`", name)
-    position = len(MAGIC)
-    while position < len(data):
-        header = _HEADER.match(data, position)
-        if header is None or (end := header.end() + int(header[2].split()[0])) > len(data):
-            raise PNaClError("this library is truncated or damaged; build it again", name)
-        yield position, header[1].rstrip(), data[header.end() : end]
-        position = end + end % 2
+def read_module(name: str, data: bytes) -> StableModule:
+    module = read_stable(name, data)
+    if module.notes.kind != "module":
+        raise PNaClError("this is a linked program, not a module; link its modules instead", name)
+    return module

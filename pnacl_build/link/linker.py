@@ -1,24 +1,25 @@
-"""Stable modules to one stable program."""
+"""Stable modules to one stable program: resolve, reach, merge, and then the program stage."""
 
-import re
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 
-from pnacl_build.abi.notes import Notes
-from pnacl_build.ir.text import NAME, global_ref
-from pnacl_build.link import threads
-from pnacl_build.link.archive import MAGIC, Archive
+from pnacl_build.abi.notes import is_wasm32
+from pnacl_build.abi.stable_module import StableModule
+from pnacl_build.ir.requests import NameTaken
+from pnacl_build.ir.symbols import Symbol
+from pnacl_build.ir.text import global_ref
+from pnacl_build.link.archive import Archive, read_module
 from pnacl_build.link.imports import require_allowed
 from pnacl_build.link.merge import Merger
 from pnacl_build.link.reach import Reach
-from pnacl_build.link.roots import RootFinder, Roots
-from pnacl_build.link.symbols import StableFile, Symbol, read_module
-from pnacl_build.link.table import Library, SymbolTable, is_wasm32
+from pnacl_build.link.roots import RootFinder
+from pnacl_build.link.stage import finish
+from pnacl_build.link.table import Library, SymbolTable
 from pnacl_build.link.thunks import Thunks
-from pnacl_build.link.validation import require_stable
+from pnacl_build.link.validation import blame, require_stable
+from pnacl_build.support.ar import MAGIC
 from pnacl_build.support.errors import PNaClError
-
-_LABEL = re.compile(rf"\s*{NAME}: *\n", re.ASCII)
 
 
 def link(
@@ -34,70 +35,96 @@ def link(
     notify: Callable[[str], None] = lambda message: print(message, file=sys.stderr),
 ) -> str:
     """Each module or library is a file's name and contents. `notify` hears of a long wait."""
-    inputs = [file for file in modules if not file[1].startswith(MAGIC)]
-    if not inputs:
+    parsed = [read_module(*file) for file in modules if not file[1].startswith(MAGIC)]
+    if not parsed:
         raise PNaClError("there is nothing to link; give at least one module beside the libraries")
-    parsed = [read_module(*file) for file in inputs]
     packed = [*(file for file in modules if file[1].startswith(MAGIC)), *libraries]
-    archives = [Archive(*file) for file in packed]
-    table, runtime = _closed(parsed[0], notify) if libc else (SymbolTable(), ())
-    for module in parsed:
-        table.add(module)
-    finder = RootFinder(table, archives, runtime)
-    roots = finder.find(global_ref(entry) if entry else None, [*map(global_ref, exports)])
-    thunks = Thunks(table)
-    reach = Reach(table, thunks, roots.bindings)
-    merger = Merger(table, reach, roots.exports)
-    program = merger.program(_notes(parsed, roots, merger.names), thunks.imported_callees)
-    _construct_first(program, roots, merger.names)
+    linker = Linker(
+        parsed,
+        archives=[Archive(*file) for file in packed],
+        runtime=runtime_for(parsed[0], notify) if libc else (),
+        entry=global_ref(entry) if entry else None,
+        exports=[*map(global_ref, exports)],
+        single_threaded=single_threaded,
+    )
+    try:
+        program = linker.program()
+        text = require_stable(program, linker.inputs(), linker.live, jobs)
+    except Exception:
+        blame(linker.inputs())  # anything may go wrong with lines that have not been checked
+        raise
     if allow_imports is not None:
-        require_allowed(program, reach, list(allow_imports))
-    if single_threaded:
-        threads.make_single_threaded(program)
-    else:
-        threads.lay_out_thread_locals(program)
-    text = program.text()
-    pulled = [member for each in archives for member in each.modules if member in table.modules]
-    require_stable(text, [*parsed, *pulled], reach.live, jobs)
+        require_allowed(program, linker.files, list(allow_imports))
     return text
 
 
-def _closed(
-    first: StableFile, notify: Callable[[str], None]
-) -> tuple[SymbolTable, Sequence[Library]]:
-    """A table for a closed program, and the libraries that close it."""
-    from pnacl_build.link.libc import Runtime, call_for_remainders
+def runtime_for(first: StableModule, notify: Callable[[str], None]) -> Sequence[Library]:
+    """The libraries that close a program."""
+    from pnacl_build.toolchain.libraries import Runtime
 
-    if not is_wasm32(first.notes.triple):
+    if not is_wasm32(first.triple):
         raise PNaClError(
             f"the C library is for wasm32, and this module was compiled for "
-            f"{first.notes.triple or 'no target'}; compile it with --target=wasm32-wasi, or link "
+            f"{first.triple or 'no target'}; compile it with --target=wasm32-wasi, or link "
             "without --libc (PNACL_LIBC)",
             first.name,
         )
-    runtime = [Runtime(language, first.notes.int_bits, notify) for language in ("c", "c++")]
-    return SymbolTable(call_for_remainders), runtime
+    return [Runtime(language, first.notes.int_bits, notify) for language in ("c", "c++")]
 
 
-def _notes(modules: Sequence[StableFile], roots: Roots, names: Mapping[Symbol, str]) -> Notes:
-    first = modules[0].notes
-    return Notes(
-        first.triple,
-        first.int_bits,
-        "program",
-        plugin_passes=[*dict.fromkeys(name for m in modules for name in m.notes.plugin_passes)],
-        keep=[*dict.fromkeys(names[kept.symbol] for kept in roots.kept if kept.symbol)],
-        wasm_exports=roots.wasm_exports,
-        entry=roots.entry,
-    )
+@dataclass
+class Linker:
+    modules: Sequence[StableModule]
+    archives: Sequence[Archive] = ()
+    runtime: Sequence[Library] = ()
+    entry: str | None = None
+    exports: Sequence[str] = ()
+    single_threaded: bool = False
+    closing: bool = False  # whether the one module is a program
+    # Of the latest round:
+    table: SymbolTable = field(default_factory=SymbolTable)
+    live: set[Symbol] = field(default_factory=set)
+    files: dict[str, str] = field(default_factory=dict)  # where each definition came from
 
+    def program(self) -> StableModule:
+        """Passes may ask for symbols that the link left out. It then starts again with those."""
+        wanted: list[str] = []
+        reserved: set[str] = set()
+        while True:
+            try:
+                program, asked = self._round(wanted, reserved)
+            except NameTaken as taken:
+                reserved.add(str(taken))
+                continue
+            self.table.pull([*self.archives, *self.runtime], asked)
+            more = [ref for ref in asked if ref in self.table.definitions and ref not in wanted]
+            if not more:
+                return program
+            wanted += more
 
-def _construct_first(program: StableFile, roots: Roots, names: Mapping[Symbol, str]) -> None:
-    """A host may call an export without the entry point, so each one sees to the constructors."""
-    if roots.construct and roots.construct.symbol:
-        call = f"  call void {names[roots.construct.symbol]}()\n"
-        for ref in roots.constructing:
-            function = program.symbols[ref]
-            body = function.body or ""
-            start = label.end() if (label := _LABEL.match(body)) else 0
-            function.body = body[:start] + call + body[start:]
+    def inputs(self) -> list[StableModule]:
+        """The user's files that are part of the link."""
+        members = [member for each in self.archives for member in each.modules]
+        return [*self.modules, *filter(self.table.modules.__contains__, members)]
+
+    def _round(self, wanted: Sequence[str], reserved: set[str]) -> tuple[StableModule, list[str]]:
+        """The program, and the global names that are new in it since it was merged."""
+        table = self.table = SymbolTable()
+        for module in self.modules:
+            table.add(module)
+        finder = RootFinder(table, self.archives, self.runtime)
+        entry = finder.entry_again(self.entry) if self.closing else finder.entry(self.entry)
+        roots = finder.find(entry, self.exports, wanted)
+        thunks = Thunks(table, bool(self.runtime))
+        reach = Reach(table, thunks, roots.bindings)
+        merger = Merger(table, reach, roots, reserved)
+        program = merger.merge(thunks.imported_callees)
+        self.live = set(reach.live)
+        self.files = {merger.names[s]: at.file.name for s, at in reach.live.items() if s.defined}
+        program.notes.plugin_passes = [
+            *dict.fromkeys(name for each in self.modules for name in each.notes.plugin_passes)
+        ]
+        merged = set(program.symbols)
+        finish(program, merger, roots, bool(self.runtime), self.single_threaded)
+        new = [ref for ref in program.symbols if ref not in merged]
+        return program, [ref for ref in new if not program.symbols[ref].is_local]

@@ -4,15 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from pnacl_build.ir.symbols import FunctionSymbol, Symbol
 from pnacl_build.ir.text import readable, suffixed
-from pnacl_build.link.startup import CALL_CTORS, CALL_DTORS, Startup, as_function
-from pnacl_build.link.symbols import Function, Symbol
+from pnacl_build.link.startup import CALL_CTORS, CALL_DTORS, GET_ENVIRON, Startup, as_function
 from pnacl_build.link.table import Binding, Library, SymbolTable
-from pnacl_build.link.thread_exit import RUN_DESTRUCTORS, thread_exit_module
+from pnacl_build.link.thread_exit import thread_exit
 from pnacl_build.support.errors import PNaClError
-from pnacl_build.toolchain.installation import GET_ENVIRON
 
-_MAINS = ("@__main_argc_argv", "@main", "@__main_void", "@__original_main")
+MAINS = ("@__main_argc_argv", "@main", "@__main_void", "@__original_main")
 _START = "@_start"
 _EXIT_HANDLERS = ("@atexit", "@__cxa_atexit")
 _PAGE_BYTES = 65536
@@ -28,7 +27,8 @@ _REPLACEABLE = re.compile(
 @dataclass
 class Roots:
     entry: str | None = None
-    exports: dict[Symbol, str] = field(default_factory=dict)  # with the entry point
+    names: dict[Symbol, str] = field(default_factory=dict)  # of all that must have a certain one
+    exports: set[str] = field(default_factory=set)  # with the entry point
     wasm_exports: dict[str, str] = field(default_factory=dict)
     construct: Binding | None = None  # runs the constructors, if exports have to
     constructing: list[str] = field(default_factory=list)  # those exports
@@ -47,26 +47,30 @@ class RootFinder:
         self._startup = Startup(table)
         self._roots = Roots()
 
-    def find(self, entry: str | None, exports: Sequence[str]) -> Roots:
+    def find(self, entry: str | None, exports: Sequence[str], wanted: Sequence[str]) -> Roots:
+        """`wanted` are names by which passes will refer to definitions."""
         table, roots = self._table, self._roots
-        roots.entry = self._entry(entry)
-        self._pull(*exports)
-        thread_exit = self._thread_exit()
+        roots.entry = entry
+        self._pull(*exports, *wanted)
+        at_thread_exit = thread_exit(table, self._startup, self._pull)
         atexit = self._exit_handler()
         after = self._finish(atexit)
-        if thread_exit:
-            self._startup.before_exit(thread_exit)
+        if at_thread_exit:
+            self._startup.before_exit(at_thread_exit)
         construct = self._startup.construct(atexit)
         self._supply(construct)
         if roots.entry:
             binding = self._defined(roots.entry, "the entry point")
             as_function(binding)
-            if thread_exit:
-                binding = self._startup.around(binding, None, thread_exit)
+            if at_thread_exit:
+                binding = self._startup.around(binding, None, at_thread_exit)
             before = None if roots.entry == _START and table.knows(CALL_CTORS) else construct
             wrapped = self._startup.around(binding, before, after) if before or after else binding
             self._export(roots.entry, wrapped)
         self._export_rest(exports, construct)
+        for ref in wanted:
+            if ref not in roots.exports:
+                self._name(ref, table.lookup(ref))
         roots.kept = [table.resolve(each, ref) for each in table.modules for ref in each.notes.keep]
         roots.construct = construct if roots.constructing else None
         roots.bindings += filter(None, [*roots.kept, roots.construct])
@@ -79,7 +83,11 @@ class RootFinder:
         for ref in dict.fromkeys([*exports, *roots.wasm_exports]):
             if ref != roots.entry:
                 function = self._export(ref, self._defined(ref, "the export"))
-                if construct and isinstance(function, Function) and not _REPLACEABLE.fullmatch(ref):
+                if (
+                    construct
+                    and isinstance(function, FunctionSymbol)
+                    and not _REPLACEABLE.fullmatch(ref)
+                ):
                     roots.constructing.append(ref)
         if not roots.exports:
             raise PNaClError(
@@ -87,30 +95,37 @@ class RootFinder:
                 "(PNACL_ENTRY), or the symbols to keep with --export (PNACL_EXPORTS)"
             )
         for ref in [] if self._closed else list(filter(_REPLACEABLE.fullmatch, table.definitions)):
-            if ref not in roots.exports.values():
+            if ref not in roots.exports:
                 self._export(ref, table.lookup(ref))
 
-    def _entry(self, asked: str | None) -> str | None:
+    def entry(self, asked: str | None) -> str | None:
         table = self._table
-        for ref in [asked] if asked and asked not in _MAINS else (_START, *_MAINS):
-            if not any(name in table.definitions for name in _MAINS):
+        for ref in [asked] if asked and asked not in MAINS else (_START, *MAINS):
+            if not any(name in table.definitions for name in MAINS):
                 table.pull(self._own, [ref])
-        main = next((ref for ref in _MAINS if ref in table.definitions), None)
+        main = next((ref for ref in MAINS if ref in table.definitions), None)
         if asked is None:
             asked = _START if _START in table.definitions else main
-        if asked in _MAINS and main is None:
+        if asked in MAINS and main is None:
             self._defined(asked, "the entry point")
-        if main and (asked in _MAINS or self._closed):
+        if main and (asked in MAINS or self._closed):
             spelled = self._spell_main(main)
-            asked = spelled if asked in _MAINS else asked
+            asked = spelled if asked in MAINS else asked
         self._pull(*filter(None, [asked]))
         return asked
+
+    def entry_again(self, ref: str | None) -> str | None:
+        """That of a program which is being closed. Any but `_start` is started as `main`."""
+        if ref and ref != _START:
+            self._spell_main(ref)
+            self._pull(_START)
+        return ref and _START
 
     def _spell_main(self, ref: str) -> str:
         """Defines `main` under the name that starts it, and returns the entry point."""
         table = self._table
         main = table.lookup(ref)
-        if self._closed and len(as_function(main).parameter_types) == 3:
+        if self._closed and len(as_function(main).signature.parameters) == 3:
             self._pull(GET_ENVIRON)
         for spelling in ("@main", "@__main_argc_argv"):  # a caller's prototype decides which
             if spelling not in table.definitions:
@@ -119,18 +134,9 @@ class RootFinder:
         if not self._closed:
             table.bind("@main", standard)
             return "@main"
-        takes_arguments = as_function(standard).parameters
+        takes_arguments = as_function(standard).signature.parameters
         table.bind("@__main_argc_argv" if takes_arguments else "@__main_void", standard)
         return _START
-
-    def _thread_exit(self) -> Binding | None:
-        """What destroys the thread-local objects, if there are any."""
-        module = thread_exit_module(self._table, self._startup.module.notes)
-        if module is None:
-            return None
-        self._table.add(module)
-        self._pull()
-        return self._table.lookup(RUN_DESTRUCTORS)
 
     def _exit_handler(self) -> str | None:
         """What registers destructors, if the program has exit handlers to order them among."""
@@ -165,7 +171,7 @@ class RootFinder:
             if ref == CALL_CTORS and construct:
                 table.bind(ref, construct)
             elif ref == "@__dso_handle":
-                table.bind(ref, self._startup.byte(ref))
+                table.bind(ref, nowhere._replace(symbol=self._startup.zeros(ref, 1)))
             elif self._closed and ref == "@__wasm_first_page_end":
                 table.bind(ref, nowhere._replace(offset=_PAGE_BYTES))
             elif self._closed and table.only_weakly_needed(ref):
@@ -182,16 +188,20 @@ class RootFinder:
                 self._roots.wasm_exports.setdefault(ref, name)
 
     def _export(self, ref: str, binding: Binding) -> Symbol:
-        exports = self._roots.exports
-        if isinstance(binding.symbol, Function) and binding.symbol in exports:
+        self._roots.exports.add(ref)
+        return self._name(ref, binding)
+
+    def _name(self, ref: str, binding: Binding) -> Symbol:
+        names = self._roots.names
+        if isinstance(binding.symbol, FunctionSymbol) and binding.symbol in names:
             binding = self._startup.around(binding, None, None)
-        if binding.symbol is None or binding.symbol in exports or binding.offset:
+        if binding.symbol is None or binding.symbol in names or binding.offset:
             raise PNaClError(
                 f"cannot export {readable(ref)}, an alias of part of a variable or of another "
                 "export; export the variable that it names instead",
                 binding.file.name,
             )
-        exports[binding.symbol] = ref
+        names[binding.symbol] = ref
         self._roots.bindings.append(binding)
         return binding.symbol
 

@@ -1,11 +1,15 @@
 """Symbol resolution: which definition each name means, and which library members are needed."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
+from pnacl_build.abi.data import FlatVariable
+from pnacl_build.abi.notes import is_wasm32
+from pnacl_build.abi.reader import declared
+from pnacl_build.abi.stable_module import StableModule
+from pnacl_build.ir.symbols import FunctionSymbol, Symbol
 from pnacl_build.ir.text import readable
-from pnacl_build.link.symbols import Function, StableFile, Symbol, Variable
 from pnacl_build.support.errors import PNaClError
 
 _UNDEFINED, _OVERRIDABLE_WEAK, _OVERRIDABLE, _WEAK, _COMMON, _STRONG = range(6)
@@ -15,7 +19,7 @@ _RANKS = {"external": _STRONG, "common": _COMMON}
 class Binding(NamedTuple):
     """An address: `offset` past a definition or an import of `file`, or past zero."""
 
-    file: StableFile
+    file: StableModule
     symbol: Symbol | None
     offset: int = 0
     native: str | None = None  # a function's signature before lowering, where it was recorded
@@ -24,44 +28,33 @@ class Binding(NamedTuple):
 class Library(Protocol):
     overridable: bool  # whether its definitions give way to the user's, and never clash
 
-    def member(self, ref: str) -> StableFile | None:
+    def member(self, ref: str) -> StableModule | None:
         """The member that defines `ref`; the same object each time."""
 
 
-def defined_names(module: StableFile) -> dict[str, str]:
+def defined_names(module: StableModule) -> dict[str, str]:
     """The linkage of each name that `module` offers to others."""
     linkages = {ref: symbol.linkage for ref, symbol in module.symbols.items() if symbol.defined}
     linkages |= {ref: alias.linkage for ref, alias in module.notes.aliases.items()}
-    return {
-        ref: how for ref, how in linkages.items() if how not in ("internal", "appending", "call")
-    }
+    return {ref: how for ref, how in linkages.items() if how not in ("internal", "call")}
 
 
-def own_binding(module: StableFile, ref: str) -> Binding:
+def own_binding(module: StableModule, ref: str) -> Binding:
     """What `module` itself says that `ref` is."""
-    if ref not in module.symbols:
-        raise PNaClError(
-            f"{readable(ref)} is used but neither defined nor declared; the file is damaged",
-            module.name,
-        )
-    return Binding(module, module.symbols[ref], 0, module.notes.native.get(ref))
+    return Binding(module, declared(module, ref), 0, module.notes.native.get(ref))
 
 
 class SymbolTable:
-    def __init__(self, prepare: Callable[[StableFile], None] | None = None) -> None:
-        """`prepare` may change each module before its symbols are entered."""
-        self._prepare = prepare
-        self.modules: dict[StableFile, None] = {}  # in link order
+    def __init__(self) -> None:
+        self.modules: dict[StableModule, None] = {}  # in link order
         self.definitions: dict[str, Binding] = {}
         self.declarations: dict[str, list[Binding]] = {}
         self._ranks: dict[str, int] = {}
-        self._unsearched: deque[StableFile] = deque()
+        self._unsearched: deque[StableModule] = deque()
 
-    def add(self, module: StableFile, *, overridable: bool = False) -> None:
+    def add(self, module: StableModule, *, overridable: bool = False) -> None:
         if self.modules:
             _require_same_abi(next(iter(self.modules)), module)
-        if self._prepare:
-            self._prepare(module)
         self.modules[module] = None
         self._unsearched.append(module)
         for ref, linkage in defined_names(module).items():
@@ -103,7 +96,7 @@ class SymbolTable:
                 return kept._replace(offset=kept.offset + found.offset)
         return found
 
-    def resolve(self, module: StableFile, ref: str) -> Binding:
+    def resolve(self, module: StableModule, ref: str) -> Binding:
         """What `ref` means where `module` uses it."""
         alias = module.notes.aliases.get(ref)
         if alias and alias.linkage == "internal":
@@ -144,12 +137,14 @@ class SymbolTable:
                 self.add(member, overridable=library.overridable)
 
 
-def _definition(module: StableFile, ref: str) -> Binding:
+def _definition(module: StableModule, ref: str) -> Binding:
     alias = module.notes.aliases.get(ref)
     if alias is None:
         return own_binding(module, ref)
     target, forwarder = own_binding(module, alias.target), module.symbols.get(ref)
-    if isinstance(forwarder, Function) and target.symbol and forwarder.type != target.symbol.type:
+    if isinstance(forwarder, FunctionSymbol) and not (
+        isinstance(target.symbol, FunctionSymbol) and target.symbol.signature is forwarder.signature
+    ):
         return own_binding(module, ref)
     return target._replace(
         offset=alias.offset, native=target.native or module.notes.native.get(ref)
@@ -160,9 +155,10 @@ def _is_copy(definition: Binding) -> bool:
     return definition.symbol is not None and definition.symbol.linkage.endswith("_odr")
 
 
-def _needs(module: StableFile) -> Iterator[str]:
+def _needs(module: StableModule) -> Iterator[str]:
     """As in native linkers, a weak reference pulls nothing, and one from dead code does."""
-    used = module.used()
+    used = {ref for symbol in module.symbols.values() for ref in module.named_by(symbol)}
+    used.update(ref for entries in module.structors.values() for _, ref in entries)
     for ref, symbol in module.symbols.items():
         if ref in used and not symbol.defined:
             alias = module.notes.aliases.get(ref)
@@ -173,7 +169,7 @@ def _needs(module: StableFile) -> Iterator[str]:
 
 def _detail(declaration: Binding) -> tuple[int, ...]:
     """Orders declarations of one name by how much they tell; a prototype tells most."""
-    if isinstance(declaration.symbol, Variable):
+    if isinstance(declaration.symbol, FlatVariable):
         return (0, declaration.symbol.thread_local, declaration.symbol.size)
     return (1, not (declaration.native or "").endswith("(...)"))
 
@@ -181,13 +177,13 @@ def _detail(declaration: Binding) -> tuple[int, ...]:
 def _larger(first: Binding, second: Binding) -> Binding:
     """Common variables merge into the largest, with the strictest alignment."""
     one, other = first.symbol, second.symbol
-    if not (isinstance(one, Variable) and isinstance(other, Variable)):
+    if not (isinstance(one, FlatVariable) and isinstance(other, FlatVariable)):
         return first
-    one.align = other.align = max(one.align or 1, other.align or 1)
+    one.after = other.after = f", align {max(one.align or 1, other.align or 1)}"
     return second if other.size > one.size else first
 
 
-def _require_same_abi(first: StableFile, other: StableFile) -> None:
+def _require_same_abi(first: StableModule, other: StableModule) -> None:
     one, two = first.notes, other.notes
     if one.int_bits != two.int_bits:
         raise PNaClError(
@@ -199,8 +195,3 @@ def _require_same_abi(first: StableFile, other: StableFile) -> None:
             f"{first.name} has the source triple '{one.triple}' and {other.name} has "
             f"'{two.triple}'; compile both for the same target"
         )
-
-
-def is_wasm32(triple: str) -> bool:
-    """Each compiler spells this target in its own way, and all follow one convention."""
-    return triple.startswith("wasm32")

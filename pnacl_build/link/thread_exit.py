@@ -1,64 +1,59 @@
 """Destructors of C++ `thread_local` objects, which the WASI libraries do not provide for.
 
-They run newest first, and before any exit handler, so they have a list of their own.
+They run newest first, and before any exit handler, so they have a list of their own. A node of it
+is three addresses: the destructor, its object, and the next older node.
 """
 
-from pnacl_build.abi.notes import Notes
-from pnacl_build.link.lowering import lower_generated
-from pnacl_build.link.symbols import StableFile
-from pnacl_build.link.table import SymbolTable, is_wasm32
+from collections.abc import Callable
 
-RUN_DESTRUCTORS = "@pnacl.thread_exit"
+from pnacl_build.abi.notes import is_wasm32
+from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.constants import constant
+from pnacl_build.ir.signature import Signature
+from pnacl_build.ir.types import I32, PTR, VOID
+from pnacl_build.ir.values import Value
+from pnacl_build.link.startup import PROCEDURE, Startup
+from pnacl_build.link.table import Binding, SymbolTable
 
-_SOURCE = """
-%node = type { ptr, ptr, ptr } ; the destructor, its object, and the next older node
-@pnacl.thread_objects = internal global ptr null
-declare ptr @malloc(i32)
-declare void @llvm.trap()
-
-define i32 @__cxa_thread_atexit(ptr %destructor, ptr %object, ptr %library) {
-entry:
-  %new = call ptr @malloc(i32 12)
-  %failed = icmp eq ptr %new, null
-  br i1 %failed, label %fail, label %push
-fail:
-  call void @llvm.trap()
-  unreachable
-push:
-  %older = load ptr, ptr @pnacl.thread_objects
-  %one = insertvalue %node undef, ptr %destructor, 0
-  %two = insertvalue %node %one, ptr %object, 1
-  %three = insertvalue %node %two, ptr %older, 2
-  store %node %three, ptr %new
-  store ptr %new, ptr @pnacl.thread_objects
-  ret i32 0
-}
-
-define void @pnacl.thread_exit() {
-entry:
-  br label %next
-next:
-  %newest = load ptr, ptr @pnacl.thread_objects
-  %empty = icmp eq ptr %newest, null
-  br i1 %empty, label %done, label %pop
-pop:
-  %node = load %node, ptr %newest
-  %destructor = extractvalue %node %node, 0
-  %object = extractvalue %node %node, 1
-  %older = extractvalue %node %node, 2
-  store ptr %older, ptr @pnacl.thread_objects
-  call void %destructor(ptr %object)
-  br label %next
-done:
-  ret void
-}
-"""
+_REGISTER = "@__cxa_thread_atexit"
 
 
-def thread_exit_module(table: SymbolTable, notes: Notes) -> StableFile | None:
-    """If the program needs it. A host that starts threads has to end them itself."""
+def thread_exit(table: SymbolTable, code: Startup, pull: Callable[[], None]) -> Binding | None:
+    """What destroys them, if there are any. A host that starts threads has to end them itself."""
     undefined = table.undefined()
-    needed = "@__cxa_thread_atexit" in undefined and "@pthread_create" not in undefined
-    if needed and is_wasm32(notes.triple):
-        return lower_generated("the start-up code", _SOURCE, notes)
-    return None
+    if _REGISTER not in undefined or "@pthread_create" in undefined:
+        return None
+    if not is_wasm32(code.module.triple):
+        return None
+    newest = code.zeros("@pnacl.thread_objects", 4)
+
+    def register(b: Builder, destructor: Value, instance: Value, library: Value) -> Value:
+        node = b.call_external("malloc", PTR, constant(I32, 12))
+        failed, push = b.new_block("failed"), b.new_block("push")
+        b.branch(b.icmp("eq", b.bits_of(node), 0), failed, push)
+        b.enter(failed)
+        b.trap()
+        b.emit("unreachable", VOID, [])
+        b.enter(push)
+        for index, field in enumerate((destructor, instance, b.load(PTR, newest))):
+            b.store(field, b.offset(node, 4 * index))
+        b.store(node, newest)
+        return constant(I32, 0)
+
+    def destroy(b: Builder) -> None:
+        test, pop, done = map(b.new_block, ("test", "pop", "done"))
+        b.jump(test)
+        b.enter(test)
+        node = b.load(PTR, newest)
+        b.branch(b.icmp("eq", b.bits_of(node), 0), done, pop)
+        b.enter(pop)
+        destructor, instance, older = (b.load(PTR, b.offset(node, at)) for at in (0, 4, 8))
+        b.store(older, newest)
+        b.call(destructor, instance, signature=Signature.of(VOID, [PTR]))
+        b.jump(test)
+        b.enter(done)
+
+    table.bind(_REGISTER, code.define(_REGISTER, Signature.of(I32, [PTR] * 3), register))
+    table.add(code.module)  # again, now that it imports `malloc`
+    pull()
+    return code.define("@pnacl.thread_exit", PROCEDURE, destroy)

@@ -3,56 +3,56 @@
 Only the outline of each input has been read until then, so a fault is traced back to one.
 """
 
-from collections.abc import Container, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Container, Iterable
+from copy import copy
 
-from pnacl_build.abi.checker import violations
+from pnacl_build.abi.checker import symbol_types, violations_in_part
+from pnacl_build.abi.stable_module import StableModule
 from pnacl_build.frontend import llvm
-from pnacl_build.frontend.source import decoded
-from pnacl_build.link.symbols import Function, StableFile, Symbol
+from pnacl_build.ir.symbols import FunctionSymbol, Symbol
+from pnacl_build.ir.text import readable
 from pnacl_build.support.errors import PNaClError
 
 _WORTH_A_WORKER = 3_000_000  # bytes of text; LLVM verifies less before a worker has started
 
 
 def require_stable(
-    program: str, modules: Sequence[StableFile], live: Container[Symbol], jobs: int
-) -> None:
-    """`modules` are the user's files that went into `program`."""
+    program: StableModule, modules: Iterable[StableModule], live: Container[Symbol], jobs: int
+) -> str:
+    """The program's text. `modules` are the user's files that went into it."""
+    text, int_bits = program.part(program.symbols.values()), program.notes.int_bits
     try:
-        _verify(program, jobs, program=True)
+        _verify(text, int_bits, jobs, program=True)
         for module in modules:
-            _verify(_left_out(module, live), jobs, program=False)
+            if dead := [symbol for symbol in module.symbols.values() if symbol not in live]:
+                _verify(_left_out(module, dead), int_bits, jobs, program=False)
     except PNaClError as error:
-        _blame(modules)
         raise PNaClError(f"the linked program is not stable: {error.message}") from None
+    return program.notes.text() + readable(text)
 
 
-def require_form(file: StableFile) -> None:
-    """For code that relies on the lines of a file being regular. It does not load LLVM."""
-    for found in violations(decoded(file.source), program=file.notes.kind == "program"):
-        raise PNaClError(f"not in the stable form: {found.message}", file.name, found.line)
+def _left_out(module: StableModule, dead: list[Symbol]) -> str:
+    """A module of these symbols, with the variables that they name, and importing the functions."""
+    rest = {symbol.ref: symbol for symbol in dead}
+    pending = [ref for entries in module.structors.values() for _, ref in entries]
+    pending += [ref for symbol in dead for ref in module.named_by(symbol)]
+    for ref in pending:
+        if ref in module.symbols and ref not in rest:
+            rest[ref] = symbol = copy(module.symbols[ref])
+            if isinstance(symbol, FunctionSymbol):
+                symbol.linkage, symbol.defined = "external", False
+            pending += module.named_by(symbol) if symbol.defined else ()
+    return module.part(rest.values())
 
 
-def _left_out(module: StableFile, live: Container[Symbol]) -> str:
-    """The module, with its live functions as declarations."""
-    rest = StableFile(module.name, module.notes)
-    for symbol in module.symbols.values():
-        if symbol in live and isinstance(symbol, Function):
-            types = ", ".join(symbol.parameter_types)
-            symbol = replace(symbol, linkage="external", parameters=types, body=None)
-        rest.add(symbol)
-    return rest.text()
-
-
-def _verify(text: str, jobs: int, *, program: bool) -> None:
+def _verify(text: str, int_bits: int, jobs: int, *, program: bool) -> None:
     job = None
     if jobs > 1 and len(text) > _WORTH_A_WORKER:
         from pnacl_build.support import workers
 
         job = workers.submit(llvm.verify, text)
     try:
-        for violation in violations(text, program=program):
+        for violation in violations_in_part(text, int_bits, program, (), symbol_types(text).get):
             raise PNaClError(violation.message)
         if job:
             job.result()
@@ -63,7 +63,8 @@ def _verify(text: str, jobs: int, *, program: bool) -> None:
             job.cancel()
 
 
-def _blame(modules: Iterable[StableFile]) -> None:
+def blame(modules: Iterable[StableModule]) -> None:
+    """Refuses the first of these files that `check` would."""
     from pnacl_build.engine.driver import check
 
     for module in modules:

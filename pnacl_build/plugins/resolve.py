@@ -6,11 +6,9 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from hashlib import sha256
 from itertools import zip_longest
-
-import llvmlite
 
 from pnacl_build.plugins import builtin_plugin
 from pnacl_build.plugins.discovery import Plugin, blamed, load_plugins
@@ -20,7 +18,7 @@ from pnacl_build.plugins.records import Intrinsic, Pipeline, Rule
 from pnacl_build.plugins.registry import BUILT_IN, Registry, by_name
 from pnacl_build.plugins.selection import Selection
 from pnacl_build.support.errors import PNaClError
-from pnacl_build.support.files import python_files, read_input
+from pnacl_build.support.files import own_digest, read_input
 
 
 def resolve(options: Options) -> Pipeline:
@@ -31,14 +29,8 @@ def registry_for(options: Options) -> Registry:
     return Registry([Plugin(BUILT_IN, builtin_plugin), *load_plugins(options)])
 
 
-@cache
 def engine_signature() -> str:
-    """Stands for this package's code and for LLVM, whose version llvmlite's decides."""
-    package = os.path.dirname(os.path.dirname(__file__))
-    digest = sha256()
-    for path in python_files(package):
-        digest.update(f"\0{os.path.basename(path)}\0".encode() + read_input(path))
-    return f"pnacl-build={digest.hexdigest()[:16]} llvmlite={llvmlite.__version__}"
+    return own_digest("")
 
 
 class Resolution:

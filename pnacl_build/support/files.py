@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 
 from pnacl_build.support.errors import PNaClError
 
@@ -20,6 +21,20 @@ def python_files(folder: str) -> Iterator[str]:
     for parent, subfolders, names in os.walk(folder):
         subfolders[:] = sorted(name for name in subfolders if name != "__pycache__")
         yield from (os.path.join(parent, name) for name in sorted(names) if name.endswith(".py"))
+
+
+@cache
+def own_digest(*folders: str) -> str:
+    """Stands for the code in these folders of this package, and for llvmlite, which fixes LLVM."""
+    from hashlib import sha256
+
+    import llvmlite
+
+    package, digest = os.path.dirname(os.path.dirname(__file__)), sha256()
+    for folder in folders:
+        for path in python_files(os.path.join(package, folder)):
+            digest.update(f"\0{os.path.basename(path)}\0".encode() + read_input(path))
+    return f"pnacl-build={digest.hexdigest()[:16]} llvmlite={llvmlite.__version__}"
 
 
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:

@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from pnacl_build.abi.notes import is_wasm32
 from pnacl_build.frontend import llvm
 from pnacl_build.ir.layout import round_up
 from pnacl_build.ir.module import Module
 from pnacl_build.ir.reader import read_module
 from pnacl_build.ir.symbols import FunctionSymbol, Variable
 from pnacl_build.ir.types import VOID
-from pnacl_build.link.table import is_wasm32
 from pnacl_build.plugins.options import unknown
 from pnacl_build.support.errors import PNaClError
 from pnacl_build.testing import harness

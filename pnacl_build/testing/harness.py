@@ -4,19 +4,21 @@ Those pass values in memory. They are a module of their own, which no plugin see
 """
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import cache, partial
 
 from pnacl_build.abi.notes import read_notes
+from pnacl_build.engine.driver import lower
+from pnacl_build.engine.edits import built_in_pipeline
 from pnacl_build.frontend import llvm
 from pnacl_build.ir.module import Module
 from pnacl_build.ir.signature import Signature
 from pnacl_build.ir.symbols import FunctionSymbol, Symbol
 from pnacl_build.ir.types import VOID, Type, struct
 from pnacl_build.link.linker import link
-from pnacl_build.link.lowering import lower
-from pnacl_build.link.symbols import read_stable
-from pnacl_build.translator.boundary import Boundary
+from pnacl_build.toolchain.zig import library_files
 from pnacl_build.translator.codegen import emit_object
+from pnacl_build.translator.translate import translate
 from pnacl_build.translator.wasi import link_objects
 
 ADDRESS = "test.address"  # of the symbol with this number
@@ -61,26 +63,24 @@ def build(
         *(_caller(number, signature) for number, signature in enumerate(signatures)),
     ])  # fmt: skip
     exports = [ADDRESS, *map(caller_name, range(len(signatures)))]
-    features: Iterable[str] = ()
     if notes := read_notes(text):
-        modules = [text.encode(), lower("<harness>", harness.encode(), notes.int_bits)]
-        program = link([("<snippet>", data) for data in modules], exports=exports, entry=ADDRESS)
-        boundary = Boundary(read_stable("<snippet>", program.encode()))
-        native, features = boundary.native_module(), boundary.features
-    else:
-        binding = llvm.binding()
-        context = binding.create_context()
-        with binding.parse_assembly(text, context) as module:
-            module.link_in(binding.parse_assembly(harness + _INITIALIZE, context))
-            native = str(module)
-    return link_objects(
-        [emit_object(native, features)],
-        entry="_initialize",
-        start_file=False,
-        cxx=False,
-        exported_data=[*exports, STACK_POINTER],
-        notify=lambda message: print(message, file=sys.stderr),
-    )
+        lowered = lower(harness.encode(), built_in_pipeline(notes.int_bits)).text
+        modules = [("<snippet>", each.encode()) for each in (text, lowered)]
+        program = link(modules, exports=exports, entry=ADDRESS).encode()
+        notify = partial(print, file=sys.stderr)
+        return translate(program, "<snippet>", notify=notify, also_exported=[STACK_POINTER])
+    binding = llvm.binding()
+    context = binding.create_context()
+    with binding.parse_assembly(text, context) as module:
+        module.link_in(binding.parse_assembly(harness + _INITIALIZE, context))
+        code = emit_object(str(module), ())
+    return link_objects([code], "_initialize", [*exports, STACK_POINTER], _native_libraries())
+
+
+@cache
+def _native_libraries() -> list[str]:
+    """Unlowered code is the oracle, so nothing that it calls is lowered either."""
+    return library_files("cc")[1:]
 
 
 def _declaration(symbol: Symbol) -> str:

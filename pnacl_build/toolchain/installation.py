@@ -2,12 +2,12 @@
 
 import os
 import re
+from functools import cache
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 
 from pnacl_build.support.errors import PNaClError
 
-GET_ENVIRON = "@__wasilibc_get_environ"
 FROM_LIBCXX = re.compile(r"@(?:_Z|__cxa_(?!atexit$|finalize$)|__dynamic_cast$|__gxx_)")
 
 
@@ -27,6 +27,7 @@ def zig_command() -> list[str]:
     return [os.path.join(os.path.dirname(str(require("ziglang").origin)), "zig")]
 
 
+@cache
 def zig_version() -> str:
     from importlib.metadata import version
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from pnacl_build.frontend.llvm import canonical
 from pnacl_build.ir.text import global_ref
-from pnacl_build.link.archive import pack, read_index, read_members
+from pnacl_build.support.ar import pack, read_index, read_members
 from pnacl_build.toolchain.installation import zig_command
 from pnacl_build.toolchain.slicing import Slicer
 from pnacl_build.toolchain.zig import build_with_zig, library_files

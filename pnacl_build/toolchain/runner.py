@@ -7,10 +7,6 @@ from pnacl_build.support.errors import PNaClError
 from pnacl_build.toolchain.installation import require
 
 TRAPPED = 134  # what a shell reports for a native program that aborts
-_CROSSED_THE_BOUNDARY = (
-    "A function pointer was called with another signature. If it passed between the program and "
-    "a native library, as C++ virtual functions do, link with --libc (PNACL_LIBC)."
-)
 
 
 class _ExitError(Exception):
@@ -61,8 +57,6 @@ def run(wasm: bytes, args: Iterable[str], directories: Iterable[str] = ()) -> in
         return int(done.args[0])
     except (wasmtime.Trap, wasmtime.WasmtimeError) as trap:
         print(trap, file=sys.stderr)
-        if "indirect call type mismatch" in str(trap):
-            print(_CROSSED_THE_BOUNDARY, file=sys.stderr)
         return TRAPPED
     return 0
 

@@ -7,7 +7,7 @@ module is `linkonce_odr` in it, so two slices that share a table or a variable l
 import re
 
 from pnacl_build.ir.reader import top_level
-from pnacl_build.ir.text import GLOBAL, suffixed
+from pnacl_build.ir.text import GLOBAL, renamed, suffixed
 
 _PRIVATE = re.compile(r"(define |@\S+ = )(?:private|internal) ")
 _IMPORT = re.compile(r"declare |@\S+ = (?:external|extern_weak) ")
@@ -51,5 +51,5 @@ class Slicer:
             if each in needed
         )
         names = self._renamed | {ref: name}
-        text = GLOBAL.sub(lambda use: names.get(use[0], use[0]), "\n".join(entries))
+        text = renamed("\n".join(entries), names)
         return f"{self._common}\n{text}\n"

@@ -1,55 +1,56 @@
 """A stable program to a WASI module."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+from pnacl_build.abi.notes import is_wasm32
+from pnacl_build.abi.reader import read_checked
+from pnacl_build.abi.stable_module import StableModule
 from pnacl_build.frontend.llvm import verify
-from pnacl_build.frontend.source import decoded
-from pnacl_build.link.symbols import StableFile, read_stable
-from pnacl_build.link.table import is_wasm32
-from pnacl_build.link.validation import require_form
+from pnacl_build.ir.text import decoded
 from pnacl_build.support.errors import PNaClError
 from pnacl_build.support.workers import isolated
-from pnacl_build.toolchain.installation import FROM_LIBCXX, require
+from pnacl_build.toolchain.installation import require
 from pnacl_build.translator.boundary import Boundary
+from pnacl_build.translator.closing import closed
 from pnacl_build.translator.objects import emit_objects
 from pnacl_build.translator.wasi import link_objects
 
 
-def translate(program: bytes, name: str, *, notify: Callable[[str], None], jobs: int = 1) -> bytes:
-    """`name` is the file's, for messages. `notify` is told before anything that takes long."""
+def translate(
+    program: bytes,
+    name: str,
+    *,
+    notify: Callable[[str], None],
+    jobs: int = 1,
+    also_exported: Sequence[str] = (),
+) -> bytes:
+    """`name` is the file's, for messages. `notify` is told before anything that takes long.
+
+    `also_exported` are symbols of the WebAssembly linker's own.
+    """
     require("ziglang")
     require("wasmtime")
-    stable = read_stable(name, program)
+    stable = read_checked(name, program)
     try:
         _require_wasm_program(stable)
-        require_form(stable)
-        imports = [ref for ref, symbol in stable.symbols.items() if not symbol.defined]
-        boundary = Boundary(stable)
-        text = boundary.native_module()
         try:
-            objects = emit_objects(text, boundary.features, jobs)
-        except PNaClError as error:
+            boundary = Boundary(closed(stable, notify))
+            objects = emit_objects(boundary.program, boundary.glue, boundary.features, jobs)
+        except Exception:
             isolated(verify, decoded(program))  # if the fault is the file's, this gives its line
-            raise PNaClError(f"cannot translate: {error.message}") from None
-        return link_objects(
-            objects,
-            entry=boundary.entry,
-            start_file=boundary.needs_start_file,
-            cxx=any(map(FROM_LIBCXX.match, imports)),
-            exported_data=boundary.exported_data,
-            notify=notify,
-        )
+            raise
+        return link_objects(objects, boundary.entry, [*boundary.exported_data, *also_exported])
     except PNaClError as error:
         raise PNaClError(error.message, name, error.line) from None
 
 
-def _require_wasm_program(stable: StableFile) -> None:
+def _require_wasm_program(stable: StableModule) -> None:
     if stable.notes.kind != "program":
         raise PNaClError(
             "this is a module, not a program; link it first with `pnacl-build link` or PNaClLink"
         )
-    if not is_wasm32(stable.notes.triple):
+    if not is_wasm32(stable.triple):
         raise PNaClError(
-            f"this program was compiled for {stable.notes.triple or 'no target'}, whose types and "
+            f"this program was compiled for {stable.triple or 'no target'}, whose types and "
             "variadic calls differ from WASI's; compile it with --target=wasm32-wasi"
         )

@@ -6,11 +6,15 @@ from pathlib import Path
 
 from wasm_programs import cc, execute, instantiate, translated
 
+from pnacl_build import simplify
+from pnacl_build.abi.reader import read_stable
 from pnacl_build.link.linker import link
-from pnacl_build.link.lowering import lower
-from pnacl_build.link.symbols import read_stable
 
 LAYOUT = "e-m:e-p:32:32-i64:64-i128:128-n32:64-S128"
+
+
+def lower(name, source, int_bits):
+    return simplify(source, name=name, int_bits=int_bits).encode()
 
 
 @cache
@@ -40,7 +44,8 @@ def symbols(program):
 
 
 def exported(program):
-    return {ref for ref, s in symbols(program).items() if s.defined and s.linkage != "internal"}
+    read = read_stable("program", program.encode())
+    return {ref for ref, s in read.symbols.items() if s.defined and read.linkage(s) != "internal"}
 
 
 def imported(program):

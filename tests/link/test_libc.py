@@ -2,6 +2,7 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from linking import c, exported, functions, imported, ir, run, run_wasm, status, zig
@@ -10,11 +11,10 @@ from wasm_programs import TRAP
 
 import pnacl_build
 from pnacl_build.abi.checker import violations
-from pnacl_build.link import libc
 from pnacl_build.link.archive import make_archive
 from pnacl_build.link.linker import link
 from pnacl_build.support.errors import PNaClError
-from pnacl_build.toolchain import store
+from pnacl_build.toolchain import libraries
 
 SMALL = """
     #include <math.h>
@@ -158,37 +158,17 @@ def test_lowering_a_closed_program_again_applies_a_plugin_to_the_library(modules
 
 def test_the_library_is_lowered_once(monkeypatch):
     first = link([c(SMALL)], libc=True)
-    monkeypatch.setattr(libc, "lower", lambda *_: pytest.fail("lowered again"))
+    monkeypatch.setattr(libraries.Runtime, "_lower", lambda *_: pytest.fail("lowered again"))
     assert link([c(SMALL)], libc=True, notify=pytest.fail) == first
 
 
-@pytest.fixture
-def cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(store, "user_cache", lambda: tmp_path)
-    return tmp_path
-
-
-@pytest.mark.parametrize("damage", [b"", b"\0\0\0\0", b"other contents"])
-def test_a_damaged_entry_is_a_miss(cache, damage):
-    entries = store.Store("kind", "generation")
-    entries.get("key", lambda: b"first")
-    assert entries.get("key", lambda: b"second") == b"first"
-    (file,) = cache.glob("kind/*/*")
-    file.write_bytes(damage)
-    assert entries.get("key", lambda: b"third") == b"third"
-
-
-def test_the_cache_is_bounded_and_safe_under_racing_writers(cache):
-    def fetch(number):
-        expected = b"%d" % (number % 20) * 10000
-        return store.Store("kind", str(number % 20)).get("key", lambda: expected) == expected
-
-    with ThreadPoolExecutor(4) as pool:
-        assert all(pool.map(fetch, range(200)))
-    store.Store("kind", "newest").get("key", bytes)
-    assert len(list(cache.glob("kind/*"))) <= 8
-
-
-def test_an_unwritable_cache_costs_only_time(cache):
-    (cache / "kind").write_text("a file where the folder should be")
-    assert store.Store("kind", "generation").get("key", lambda: b"made") == b"made"
+@pytest.mark.parametrize("damage", ["overwritten", "unwritable"])
+def test_a_broken_cache_costs_only_time(damage, tmp_path, monkeypatch):
+    expected = link([c("int main(void) { return 3; }")], libc=True)
+    (tmp_path / "libc.sqlite").symlink_to(Path(libraries.user_cache(), "libc.sqlite"))
+    lowered = tmp_path / "lowered-libc.sqlite"
+    lowered.mkdir() if damage == "unwritable" else lowered.write_bytes(b"other contents" * 999)
+    monkeypatch.setattr(libraries, "user_cache", lambda: tmp_path)
+    with ThreadPoolExecutor(2) as pool:
+        racing = pool.map(lambda _: link([c("int main(void) { return 3; }")], libc=True), "ab")
+        assert set(racing) == {expected}

@@ -340,7 +340,11 @@ def damaged(old, new):
         (lambda: [("b.ll", link([ir(CALLS_F)]).encode())], {}, "b.ll: this is a linked program"),
         (lambda: [damaged(b"\n}", b"")], {}, r"b.ll:\d+: the file ends"),
         (lambda: [damaged(b"ret i32", b"ret i33")], {}, r"b.ll:\d+: not a stable module"),
-        (lambda: [damaged(b"call i32 @f", b"call i32 @g")], {}, "b.ll: @g is used but"),
+        (
+            lambda: [damaged(b"call i32 @f", b"call i32 @g")],
+            {},
+            r"b.ll:\d+: .*undefined value '@g'",
+        ),
         (lambda: [], {}, "nothing to link"),
         (lambda: [ir(returning(1))], {}, "no module defines `main`"),
         (lambda: [ir(CALLS_F)], {"entry": "f"}, "no module defines the entry point @f"),

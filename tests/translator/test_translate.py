@@ -196,15 +196,14 @@ def test_weak_imports_are_null_when_absent(tmp_path, int_bits):
     WEAK extern int no_variable;
     WEAK int no_function(void);
     WEAK long long no_wide_function(long long);
-    WEAK long long strtoll(const char *, char **, int);
     int main(int argc, char **argv) {
-        printf("%d %d %d %lu ", !&no_variable, !no_function, !no_wide_function, strtoul("1", 0, 0));
+        printf("%d %d %d ", !&no_variable, !no_function, !no_wide_function);
         if (no_wide_function) return no_wide_function(1);
-        if (strtoll) printf("%lld\n", strtoll(argv[1], 0, 0));
+        printf("%lld\n", strtoll(argv[1], 0, 0));
     }
     """
     outcome = Source(tmp_path, text).agreed("8000000000", int_bits=int_bits)
-    assert outcome.output == "1 1 1 1 8000000000\n"
+    assert outcome.output == "1 1 1 8000000000\n"
 
 
 def test_an_import_has_one_address(tmp_path):

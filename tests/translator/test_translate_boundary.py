@@ -138,24 +138,16 @@ def test_a_callback_whose_signature_changed_traps(tmp_path):
     [
         ("int nowhere(void); int main(void) { return nowhere(); }", "libraries define nowhere"),
         (
-            "double puts(double); int main(void) { return puts(1); }",
-            r"program has puts as \(f64\) -> f64, and the WASI libraries as \(i32\) -> i32",
-        ),
-        (
             "int setjmp(void *); int main(void) { int state[64]; return setjmp(state); }",
-            r"in main: .*llvm\.nacl\.setjmp",
+            r"llvm\.nacl\.setjmp",
         ),
         (
             "void longjmp(void *, int); int main(void) { int state[64]; longjmp(state, 1); }",
             r"llvm\.nacl\.longjmp",
         ),
         (
-            "__attribute__((weak)) long long maybe(void); void *volatile table = maybe;"
-            "int main(void) { return !table; }",
-            "table is initialised with the address of maybe",
-        ),
-        (
-            "typedef int v __attribute__((vector_size(16))); int take(v);"
+            "typedef int v __attribute__((vector_size(16)));"
+            '__attribute__((import_name("take"))) int take(v);'
             "int main(void) { return take((v){1}); }",
             "take passes a vector",
         ),
@@ -199,21 +191,6 @@ def test_an_invalid_result_is_not_returned():
         translated(program)
 
 
-def test_only_the_first_link_announces_libc_and_a_stale_record_is_renewed(tmp_path, monkeypatch):
-    monkeypatch.setattr("pnacl_build.translator.wasi.user_cache", lambda: str(tmp_path))
-
-    def notices():
-        said = []
-        translate(handwritten(EMPTY, f="void ()").encode(), "a.ll", notify=said.append)
-        return "".join(said)
-
-    assert "building the WASI C library" in notices()
-    assert notices() == ""
-    (record,) = tmp_path.iterdir()
-    record.write_bytes(record.read_bytes().replace(b"libc.a", b"gone.a"))
-    assert "building the WASI C library" in notices()
-
-
 def test_the_result_does_not_depend_on_the_name_or_the_folder():
     program = handwritten(EMPTY, f="void ()").encode()
     assert translate(program, "a.ll", notify=print) == translate(program, "b.ll", notify=print)
@@ -233,6 +210,6 @@ def test_the_result_does_not_depend_on_the_jobs():
 
 
 def test_a_bfloat_at_the_boundary_is_refused():
-    body = "declare i32 @f()\ndefine i32 @g() {\ne:\n  %r = call i32 @f()\n  ret i32 %r\n}\n"
+    body = "define i32 @f() {\nentry:\n  ret i32 0\n}\n"
     with pytest.raises(PNaClError, match="f passes a bfloat"):
-        translated(handwritten(body, f="bfloat ()", g="i32 ()"))
+        translated(handwritten(body, f="bfloat ()"))

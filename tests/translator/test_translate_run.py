@@ -84,13 +84,3 @@ def test_a_directory_is_visible_only_when_asked(wasm, tmp_path, monkeypatch, cap
 def test_what_cannot_run_is_refused(module, message):
     with pytest.raises(PNaClError, match=message):
         run(bytes(module), ["app"])
-
-
-def test_a_mismatched_function_pointer_suggests_the_way_out(tmp_path, capfd):
-    text = """
-    #include <stdlib.h>
-    static long long compare(const void *a, const void *b) { return 1LL << 32; }
-    int main(void) { int pair[] = {2, 1}; qsort(pair, 2, 4, (void *)compare); }
-    """
-    assert run(Source(tmp_path, text).lowered(), ["app"]) == 134
-    assert "--libc" in capfd.readouterr().err

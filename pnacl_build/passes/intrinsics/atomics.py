@@ -8,6 +8,7 @@ An atomic that is wider than the limit, or under-aligned, calls libatomic; it is
 
 from collections.abc import Callable
 
+from pnacl_build.abi.form import ATOMIC_OPERATIONS
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant, undefined
 from pnacl_build.ir.function import ORDERED_ACCESS, Function
@@ -21,7 +22,6 @@ from pnacl_build.passes.intrinsics import integers as integer_intrinsics
 _SEQUENTIAL = 6
 _ORDERS = {"acquire": 3, "release": 4, "acq_rel": 5}
 _LIBRARY_SEQUENTIAL = 5  # C's memory_order_seq_cst
-_OPERATIONS = {"add": 1, "sub": 2, "or": 3, "and": 4, "xor": 5, "xchg": 6}
 _FLOAT_EXTREMES = {"fmin": "minnum", "fmax": "maxnum", "fminimum": "minimum", "fmaximum": "maximum"}
 
 
@@ -106,8 +106,8 @@ def _modify(b: Builder, found: Instruction) -> Value:
     address, value = found.operands
     type, operation, align = found.type, found.detail.operation, found.detail.align
     native = _is_native(b, type, align)
-    if native and operation in _OPERATIONS:
-        bits, code = b.bits_of(value), constant(I32, _OPERATIONS[operation])
+    if native and operation in ATOMIC_OPERATIONS:
+        bits, code = b.bits_of(value), constant(I32, ATOMIC_OPERATIONS[operation])
         return b.from_bits(_nacl(b, "rmw", bits.type, code, address, bits, _order(found)), type)
     if operation == "xchg":
         old = _slot(b, type)

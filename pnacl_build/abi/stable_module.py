@@ -1,0 +1,94 @@
+"""A stable module or program. Its functions stay text until a pass opens them."""
+
+from collections.abc import Collection, Container, Iterable
+
+from pnacl_build.abi import form, stable_bodies
+from pnacl_build.abi.addresses import Address
+from pnacl_build.abi.data import FlatVariable
+from pnacl_build.abi.notes import HEADER, LAYOUT, Notes
+from pnacl_build.abi.symbol_writer import SymbolWriter, function_header, linkage
+from pnacl_build.ir.function import Function
+from pnacl_build.ir.module import Goal, Module
+from pnacl_build.ir.symbols import FunctionSymbol, Symbol
+
+
+class StableModule(Module):
+    """A symbol in `notes.shared` is written as internal, but here it is external."""
+
+    def __init__(self, name: str, notes: Notes, source: bytes = b"") -> None:
+        super().__init__(LAYOUT, notes.triple)
+        self.goal = Goal(True, notes.int_bits)
+        self.name = name  # for messages
+        self.notes = notes
+        self.source = source  # the file as it was read
+        # The priority and the function of each entry, by table.
+        self.structors: dict[str, list[tuple[int, str]]] = {ref: [] for ref in form.STRUCTORS}
+        self.opened: dict[str, Function] = {}  # until the engine writes them back
+
+    def add(self, *symbols: Symbol) -> None:
+        self.symbols.update((symbol.ref, symbol) for symbol in symbols)
+
+    def definitions(self) -> list[FunctionSymbol]:
+        return [s for s in self.symbols.values() if isinstance(s, FunctionSymbol) and s.body]
+
+    def variables(self) -> list[FlatVariable]:
+        return [symbol for symbol in self.symbols.values() if isinstance(symbol, FlatVariable)]
+
+    def exports(self) -> list[str]:
+        return [r for r, s in self.symbols.items() if s.defined and self.linkage(s) != "internal"]
+
+    def imports(self) -> list[str]:
+        """Neither the form's own intrinsics nor other signatures of an import count."""
+        undefined = (ref for ref, symbol in self.symbols.items() if not symbol.defined)
+        return [r for r in undefined if not r.startswith("@llvm.") and r not in self.notes.aliases]
+
+    def open(self, symbol: FunctionSymbol) -> Function:
+        """The function, to be edited."""
+        if symbol.ref not in self.opened:
+            self.opened[symbol.ref] = stable_bodies.read_body(self, symbol)
+        return self.opened[symbol.ref]
+
+    def uses(self, symbol: Symbol) -> list[str]:
+        """`@f` for each address that it takes or holds, and `@f(` for each function called."""
+        if isinstance(symbol, FunctionSymbol):
+            return stable_bodies.uses(symbol)
+        pieces = symbol.pieces if isinstance(symbol, FlatVariable) else []
+        return [*dict.fromkeys(p.symbol.ref for p in pieces if isinstance(p, Address) and p.symbol)]
+
+    def named_by(self, symbol: Symbol) -> list[str]:
+        return [use.removesuffix("(") for use in self.uses(symbol)]
+
+    def users_of(self, refs: Collection[str]) -> list[FunctionSymbol]:
+        """The functions that name any of these symbols."""
+        wanted = set(refs)
+        functions = self.definitions() if wanted else []
+        return [symbol for symbol in functions if not wanted.isdisjoint(self.named_by(symbol))]
+
+    def linkage(self, symbol: Symbol) -> str:
+        """As it is written."""
+        return "internal" if symbol.ref in self.notes.shared else symbol.linkage
+
+    def text(self, kept: Container[Symbol] | None = None) -> str:
+        """The file, in plain form. Functions that are not `kept` have an empty body."""
+        return self.notes.text() + self.part(self.symbols.values(), kept)
+
+    def part(self, symbols: Iterable[Symbol], kept: Container[Symbol] | None = None) -> str:
+        """The target and these symbols: variables, declarations, then definitions."""
+        writer = SymbolWriter(self)
+        variables, declarations, functions = list[str](), list[str](), list[str]()
+        types = {}
+        for symbol in symbols:
+            types[symbol.ref] = writer.type(symbol)
+            linked = "internal " if symbol.ref in self.notes.shared else linkage(symbol)
+            if not symbol.defined:
+                is_data = isinstance(symbol, FlatVariable)
+                (variables if is_data else declarations).append(writer.declaration(symbol))
+            elif isinstance(symbol, FlatVariable):
+                variables.append(writer.definition(symbol, linked))
+            elif isinstance(symbol, FunctionSymbol):
+                body = symbol.body if kept is None or symbol in kept else "\n  unreachable\n"
+                header = function_header(symbol.ref, symbol.signature, symbol.parameter_refs)
+                functions.append(f"define {linked}{header} {{{body}}}\n")
+        variables += writer.structor_tables(self.structors)
+        code = stable_bodies.with_types("\n".join(functions), types)
+        return "\n".join(filter(None, [HEADER, "".join(variables), "".join(declarations), code]))

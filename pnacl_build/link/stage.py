@@ -1,0 +1,38 @@
+"""The program stage: what is done to a program once it is merged."""
+
+from collections.abc import Callable
+from functools import partial
+
+from pnacl_build.abi.stable_module import StableModule
+from pnacl_build.link.merge import Merger
+from pnacl_build.link.roots import Roots
+from pnacl_build.passes.program import placement, remainders, threads
+from pnacl_build.passes.program.unused import remove_unused
+
+Step = Callable[[StableModule], None]
+
+
+def finish(
+    program: StableModule, merger: Merger, roots: Roots, closed: bool, single_threaded: bool
+) -> None:
+    steps: list[Step] = [partial(placement.redirect, places=merger.places)]
+    if roots.construct and roots.construct.symbol:
+        # A host may call an export without the entry point, so each one sees to the constructors.
+        construct = program.symbols[merger.names[roots.construct.symbol]]
+        steps.append(partial(placement.call_first, callee=construct, callers=roots.constructing))
+    steps += [remainders.run] * closed
+    steps.append(threads.make_single_threaded if single_threaded else threads.lay_out_thread_locals)
+    take(steps, program)
+
+
+def take(steps: list[Step], program: StableModule) -> None:
+    edited = False
+    for step in steps:
+        step(program)
+        if program.opened:
+            from pnacl_build.engine.edits import write_back
+
+            write_back(program)
+            edited = True
+    if edited:
+        remove_unused(program)

@@ -1,0 +1,1 @@
+"""Steps that see a whole linked program. Each opens the functions that it must change."""

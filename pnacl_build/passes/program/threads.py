@@ -1,0 +1,86 @@
+"""Thread-locals are laid out in one image, and found from the thread pointer.
+
+    load i32, ptr @count   ->  %tp = call ptr @llvm.nacl.read.tp()
+                               %at = getelementptr i8, ptr %tp, i32 OFFSET
+                               load i32, ptr %at
+
+With one thread they are ordinary variables instead, and atomics are loads and stores.
+"""
+
+from pnacl_build.abi.data import FlatVariable
+from pnacl_build.abi.form import ATOMIC_OPERATIONS
+from pnacl_build.abi.stable_module import StableModule
+from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.constants import constant
+from pnacl_build.ir.rewrite import REMOVED, Rule, rewrite
+from pnacl_build.ir.text import readable
+from pnacl_build.ir.types import I1, PTR
+from pnacl_build.ir.values import Instruction, Value
+from pnacl_build.passes.program.placement import gathered, replace_in_code
+from pnacl_build.support.errors import PNaClError
+
+IMAGE = "@pnacl.tls"
+_READ_TP = "@llvm.nacl.read.tp"
+_OPERATIONS = {code: name for name, code in ATOMIC_OPERATIONS.items()}
+
+
+def lay_out_thread_locals(program: StableModule) -> None:
+    variables = _thread_locals(program)
+    if not variables and _READ_TP not in program.symbols:
+        return
+    for variable in variables:
+        if program.linkage(variable) != "internal":
+            raise PNaClError(
+                f"the thread-local {readable(variable.ref)} has no one address to export; export "
+                "a function that returns its address, or link with --single-threaded"
+            )
+    image, offsets = gathered(IMAGE, variables)
+    program.add(image)
+    program.notes.keep.append(IMAGE)
+    replace_in_code(
+        program,
+        offsets,
+        lambda b, ref: b.offset(b.intrinsic(_READ_TP[1:], PTR, [], ()), offsets[ref]),
+    )
+
+
+def make_single_threaded(program: StableModule) -> None:
+    for variable in _thread_locals(program):
+        variable.before = variable.before.replace("thread_local ", "")
+    if _READ_TP in program.symbols and IMAGE not in program.symbols:
+        program.add(gathered(IMAGE, [])[0])
+    intrinsics = [
+        ref for ref in program.symbols if ref.startswith(("@llvm.nacl.atomic.", _READ_TP))
+    ]
+    for symbol in program.users_of(intrinsics):
+        rewrite(program.open(symbol), _RULES)
+
+
+def _thread_locals(program: StableModule) -> list[FlatVariable]:
+    return [each for each in program.variables() if each.thread_local and each.defined]
+
+
+def _modify(b: Builder, call: Instruction) -> Value:
+    code, address, value, _ = call.operands
+    old, operation = b.load(call.type, address), _OPERATIONS[code.number or 0]
+    b.store(value if operation == "xchg" else b.binary(operation, old, value), address)
+    return old
+
+
+def _compare_exchange(b: Builder, call: Instruction) -> Value:
+    address, expected, new, _, _ = call.operands
+    old = b.load(call.type, address)
+    b.store(b.select(b.icmp("eq", expected, old), new, old), address)
+    return old
+
+
+_RULES: dict[str, Rule] = {
+    "llvm.nacl.atomic.load": lambda b, call: b.load(call.type, call.operands[0]),
+    "llvm.nacl.atomic.store": lambda b, call: b.store(call.operands[0], call.operands[1]),
+    "llvm.nacl.atomic.rmw": _modify,
+    "llvm.nacl.atomic.cmpxchg": _compare_exchange,
+    "llvm.nacl.atomic.fence": lambda b, call: REMOVED,
+    "llvm.nacl.atomic.fence.all": lambda b, call: REMOVED,
+    "llvm.nacl.atomic.is.lock.free": lambda b, call: constant(I1, 1),
+    "llvm.nacl.read.tp": lambda b, call: b.function.module.symbols[IMAGE],
+}
