@@ -84,4 +84,4 @@ def intrinsic_call(found: Instruction) -> tuple[str, list[Value]]:
     arguments = list(found.operands)
     if found.op.startswith("llvm.mem"):
         arguments.insert(3, constant(I32, 1))  # the alignment
-    return _RENAMED.get(found.op) or found.detail.intrinsic, arguments
+    return _RENAMED.get(found.op) or found.call.intrinsic, arguments

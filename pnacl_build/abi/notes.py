@@ -5,10 +5,11 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from pnacl_build.ir.target import LACKS, Target
 from pnacl_build.ir.text import plain, quote, unquote
 from pnacl_build.support.errors import PNaClError
 
-VERSION = 1
+VERSION = 2  # the one that is written; all before it are read
 TRIPLE = "le32-unknown-nacl"
 LAYOUT = "e-p:32:32-i64:64-n32"
 HEADER = f'target datalayout = "{LAYOUT}"\ntarget triple = "{TRIPLE}"\n'
@@ -37,8 +38,14 @@ class Notes:
     wasm_imports: dict[str, tuple[str, str]] = field(default_factory=dict)  # module, field
     wasm_exports: dict[str, str] = field(default_factory=dict)
     entry: str | None = None
+    version: int = VERSION  # of the file that these were read from
+    without: frozenset[str] = frozenset()  # what the machine lacks, and the file does not use
     # A program's internal symbols that were external in their modules.
     shared: set[str] = field(default_factory=set)
+
+    @property
+    def target(self) -> Target:
+        return Target(self.int_bits, self.without)
 
     def keep_only(self, refs: Container[str]) -> None:
         """Forget what is said of all other symbols."""
@@ -54,6 +61,7 @@ class Notes:
             f"kind {self.kind}",
             f"source-triple {_literal(self.triple)}",
             f"int-bits {self.int_bits}",
+            *([f"without {' '.join(self.target.lacks)}"] if self.without else []),
             *([f"entry {self.entry}"] if self.entry else []),
             *(f"pass {_literal(name)}" for name in self.plugin_passes),
             *(f"keep {ref}" for ref in self.keep),
@@ -99,10 +107,13 @@ def read_notes(text: str) -> Notes | None:
 def _read_note(notes: Notes, words: list[str]) -> None:
     match words:
         case ["version", version]:
-            if int(version) != VERSION:
+            notes.version = int(version)
+            if notes.version < 1:
+                raise ValueError(words)
+            if notes.version > VERSION:
                 raise PNaClError(
                     f"this is version {version} of the stable form, and this release reads "
-                    f"version {VERSION}; upgrade pnacl-build"
+                    f"versions 1 to {VERSION}; upgrade pnacl-build"
                 )
         case ["kind", "module" | "program" as kind]:
             notes.kind = kind
@@ -110,6 +121,8 @@ def _read_note(notes: Notes, words: list[str]) -> None:
             notes.triple = _string(triple)
         case ["int-bits", bits]:
             notes.int_bits = int(bits)
+        case ["without", *lacks] if set(lacks) <= set(LACKS):
+            notes.without = frozenset(lacks)
         case ["entry", ref]:
             notes.entry = ref
         case ["pass", name]:

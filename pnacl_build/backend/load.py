@@ -1,9 +1,6 @@
 """Gives a stable file to a back end as read-only objects."""
 
-import dataclasses
-import json
 import os
-from collections.abc import Mapping
 from types import MappingProxyType
 
 from pnacl_build.abi import form
@@ -132,25 +129,6 @@ def _instruction(found: Instruction, values: _Values) -> model.Instruction:
         name_of(found.ref) if found.ref and found.type is not VOID else None,
         operands,
         tuple([name_of(block.ref) for block in found.blocks]),
-        detail if op in ("icmp", "fcmp") else None,
+        found.predicate if op in ("icmp", "fcmp") else None,
         detail.align if isinstance(detail, Access | Allocation) else None,
     )
-
-
-def to_json(module: model.Module) -> str:
-    """The same objects and field names, for back ends in other languages."""
-    return json.dumps(module, default=_jsonable, separators=(",", ":")) + "\n"
-
-
-def _jsonable(item: object) -> object:
-    match item:
-        case model.Constant(type_, bits):  # a string, since many readers round above 2**53
-            return {"kind": "constant", "type": type_, "bits": hex(bits)}
-        case model.Local(type_, name) | model.Global(type_, name):
-            return {"kind": type(item).__name__.lower(), "type": type_, "name": name}
-        case bytes():
-            return item.rstrip(b"\0").hex()
-        case Mapping():
-            return dict(item)
-    assert dataclasses.is_dataclass(item)
-    return {field.name: getattr(item, field.name) for field in dataclasses.fields(item)}

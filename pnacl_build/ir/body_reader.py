@@ -22,8 +22,12 @@ from pnacl_build.ir.values import (
     Allocation,
     Block,
     Call,
+    Clause,
     Instruction,
+    LandingPad,
+    Template,
     Value,
+    intrinsic_op,
 )
 
 _FLAGS = (
@@ -48,13 +52,6 @@ _SLOT = re.compile(
     r"(?<=[ \[]label )(%[^\s,\]]+)"
     r"|(?<=[^\s,{] )(?<! x )(%[^\s,)\]]+)(?=[,)\]]|$| (?:\[|to |unwind))"
 )
-_TYPE_SUFFIXES = re.compile(r"(?:\.(?:(?:nx)?v\d+|a\d+|sl?_\w*?)*(?:(?:[ipf]|bf|ppcf)\d+s?)+)+$")
-
-
-@lru_cache(maxsize=1 << 12)
-def intrinsic_op(ref: str) -> str:
-    """`llvm.memcpy` for `@llvm.memcpy.p0.p0.i32`."""
-    return _TYPE_SUFFIXES.sub("", ref[1:])
 
 
 @lru_cache(maxsize=1 << 10)
@@ -311,20 +308,23 @@ class _BodyReader:
             described = self.syntax.parameter(head)
         return described, self.value(described.type, ref)
 
+    def landing_pad(self, op: str, text: str) -> Instruction:
+        tokens, syntax = Tokens(text), self.syntax
+        type, cleanup, clauses = syntax.read_type(tokens), tokens.accept("cleanup"), []
+        while kind := tokens.take():
+            clauses.append(Clause(kind, syntax.read_constant(syntax.read_type(tokens), tokens)))
+        return Instruction(op, type, [], LandingPad(cleanup, tuple(clauses)))
+
     def verbatim(self, op: str, text: str) -> Instruction:
         """An instruction that no pass looks into, but whose operands can be replaced."""
         type = types.primitive("token") if op.endswith(("pad", "switch")) else VOID
-        if op == "landingpad":
-            type = self.syntax.read_type(Tokens(text))
         operands: list[Value] = []
         blocks: list[Block] = []
         whole = f"{op}{text}" if op[0] == "#" else f"{op} {text}".rstrip()
-        template = self.template(whole, operands, blocks, op != "landingpad")
+        template = Template(self.template(whole, operands, blocks))
         return Instruction("debug" if op[0] == "#" else op, type, operands, template, blocks)
 
-    def template(
-        self, text: str, operands: list[Value], blocks: list[Block], has_locals: bool = True
-    ) -> str:
+    def template(self, text: str, operands: list[Value], blocks: list[Block]) -> str:
         """`text` as a format string over `o`, its new operands, and `b`, its blocks."""
         first = len(operands)
 
@@ -337,7 +337,7 @@ class _BodyReader:
             return f"{{o[{len(operands) - 1 - first}]}}"
 
         text = text.replace("{", "{{").replace("}", "}}")
-        return _SLOT.sub(slot, text) if has_locals else text
+        return _SLOT.sub(slot, text)
 
 
 def _split_metadata(op: str, text: str, marked: str) -> tuple[str, str]:
@@ -380,5 +380,6 @@ _READERS: dict[str, Callable[[_BodyReader, str, str], Instruction]] = {
     "br": _BodyReader.branch,
     "switch": _BodyReader.switch,
     "indirectbr": _BodyReader.indirect_branch,
+    "landingpad": _BodyReader.landing_pad,
     "va_arg": _BodyReader.variadic,
 }

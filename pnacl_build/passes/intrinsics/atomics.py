@@ -19,7 +19,7 @@ from pnacl_build.ir.types import I1, I32, VOID, Type, integer
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.intrinsics import integers as integer_intrinsics
 
-_SEQUENTIAL = 6
+SEQUENTIAL = 6
 _ORDERS = {"acquire": 3, "release": 4, "acq_rel": 5}
 _LIBRARY_SEQUENTIAL = 5  # C's memory_order_seq_cst
 _FLOAT_EXTREMES = {"fmin": "minnum", "fmax": "maxnum", "fminimum": "minimum", "fmaximum": "maximum"}
@@ -27,16 +27,16 @@ _FLOAT_EXTREMES = {"fmin": "minnum", "fmax": "maxnum", "fminimum": "minimum", "f
 
 def run(function: Function) -> None:
     if ORDERED_ACCESS in function.ops:
-        rewrite(function, _ATOMIC_RULES, lambda found: found.detail.ordering)
+        rewrite(function, _ATOMIC_RULES, lambda found: found.access.ordering)
 
 
 def run_on_volatiles(function: Function) -> None:
     if ORDERED_ACCESS in function.ops:
-        rewrite(function, dict.fromkeys(("load", "store"), _volatile), lambda i: i.detail.volatile)
+        rewrite(function, dict.fromkeys(("load", "store"), _volatile), lambda i: i.access.volatile)
 
 
 def _order(found: Instruction) -> Value:
-    return constant(I32, _ORDERS.get(found.detail.ordering.split()[-1], _SEQUENTIAL))
+    return constant(I32, _ORDERS.get(found.access.ordering.split()[-1], SEQUENTIAL))
 
 
 def _nacl(b: Builder, name: str, type: Type, *arguments: Value) -> Value:
@@ -75,7 +75,7 @@ def _loaded(b: Builder, type: Type, address: Value, align: int, order: Value) ->
 
 def _store(b: Builder, store: Instruction) -> Value:
     value, address = store.operands
-    if _is_native(b, value.type, store.detail.align):
+    if _is_native(b, value.type, store.access.align):
         bits = b.bits_of(value)
         return _nacl(b, "store", bits.type, bits, address, _order(store))
     size = b.layout.stored_size(value.type)
@@ -87,7 +87,7 @@ def _exchanged_if_equal(
 ) -> Value:
     """The old value. All three are integers."""
     if _is_native(b, new.type, align):
-        order = constant(I32, _SEQUENTIAL)
+        order = constant(I32, SEQUENTIAL)
         return _nacl(b, "cmpxchg", new.type, address, expected, new, order, order)
     seen = _slot(b, new.type, expected)
     _library(b, "compare_exchange", address, seen, _slot(b, new.type, new), size=new.type.bits // 8)
@@ -97,14 +97,14 @@ def _exchanged_if_equal(
 def _compare_exchange(b: Builder, found: Instruction) -> Value:
     address, expected, new = found.operands
     bits = b.bits_of(expected)
-    old = _exchanged_if_equal(b, address, bits, b.bits_of(new), found.detail.align)
+    old = _exchanged_if_equal(b, address, bits, b.bits_of(new), found.access.align)
     pair = b.insert(undefined(found.type), b.from_bits(old, new.type), 0)
     return b.insert(pair, b.icmp("eq", old, bits), 1)
 
 
 def _modify(b: Builder, found: Instruction) -> Value:
     address, value = found.operands
-    type, operation, align = found.type, found.detail.operation, found.detail.align
+    type, operation, align = found.type, found.access.operation, found.access.align
     native = _is_native(b, type, align)
     if native and operation in ATOMIC_OPERATIONS:
         bits, code = b.bits_of(value), constant(I32, ATOMIC_OPERATIONS[operation])
@@ -119,7 +119,7 @@ def _modify(b: Builder, found: Instruction) -> Value:
     def build(b: Builder, address: Value, value: Value) -> Value:
         entry, retry, done = b.block, b.new_block("retry"), b.new_block("done")
         assert entry
-        first = _loaded(b, integer(b.layout.bits(type)), address, align, constant(I32, _SEQUENTIAL))
+        first = _loaded(b, integer(b.layout.bits(type)), address, align, constant(I32, SEQUENTIAL))
         b.jump(retry)
         b.enter(retry)
         expected = b.phi(first, entry)
@@ -156,8 +156,8 @@ def _applied(b: Builder, operation: str, x: Value, y: Value) -> Value:
 def _volatile(b: Builder, found: Instruction) -> Value:
     """In pieces that are no wider than the limit or the alignment."""
     value = found if found.op == "load" else found.operands[0]
-    size, order = b.layout.stored_size(value.type), constant(I32, _SEQUENTIAL)
-    runs = byte_runs(0, size, min(b.goal.int_bits // 8, found.detail.align))
+    size, order = b.layout.stored_size(value.type), constant(I32, SEQUENTIAL)
+    runs = byte_runs(0, size, min(b.goal.int_bits // 8, found.access.align))
     if found.op == "load":
         pieces = [
             _nacl(b, "load", type, b.offset(found.operands[0], at), order) for at, type in runs
@@ -171,7 +171,7 @@ def _volatile(b: Builder, found: Instruction) -> Value:
 
 _ATOMIC_RULES: dict[str, Rule] = {
     "load": lambda b, load: _loaded(
-        b, load.type, load.operands[0], load.detail.align, _order(load)
+        b, load.type, load.operands[0], load.access.align, _order(load)
     ),
     "store": _store,
     "atomicrmw": _modify,
