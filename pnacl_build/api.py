@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pnacl_build.plugins.options import Options, link_settings
+from pnacl_build.plugins.options import Options
 
 if TYPE_CHECKING:
     from pnacl_build.abi.checker import Violation
@@ -55,13 +55,14 @@ def link_modules(
     *,
     libraries: Iterable[bytes] | Mapping[str, bytes] = (),
     jobs: int = 1,
+    cache: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> str:
     """Links stable modules into a program. A mapping gives each a name for messages."""
-    from pnacl_build.link.linker import link
+    from pnacl_build.link.fronts import link_with_options
 
     named, archives = _named(modules, "module"), _named(libraries, "library")
-    return link(named, libraries=archives, jobs=jobs, **link_settings(options))
+    return link_with_options(named, archives, options, jobs, Path(cache) if cache else None)
 
 
 def make_library(modules: Iterable[Code] | Mapping[str, Code]) -> bytes:

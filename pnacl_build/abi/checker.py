@@ -72,15 +72,26 @@ def violations_in_part(
     """For whole lines of plain text. `type_of` says what each symbol points to."""
     found = list(_line_faults(text, int_bits, program))
     found = found or [*_symbol_faults(text, type_of), *_pointer_faults(text, type_of)]
-    for rule in rules:
-        matches = re.finditer(rule.forbids, text, re.MULTILINE)
-        found += [(match.start(), rule.name, rule.message) for match in matches]
+    return _located(text, found) + broken_rules(text, rules)
+
+
+def broken_rules(text: str, rules: Iterable[ExtraRule]) -> list[Violation]:
+    matches = ((r, match) for r in rules for match in re.finditer(r.forbids, text, re.MULTILINE))
+    return _located(text, [(match.start(), rule.name, rule.message) for rule, match in matches])
+
+
+def _located(text: str, found: list[_Found]) -> list[Violation]:
     listed, line, counted = [], 1, 0
     for position, name, message in sorted(found):
         line, counted = line + text.count("\n", counted, position), position
         shown = text[text.rfind("\n", 0, position) + 1 : text.find("\n", position)].strip()
         listed.append(Violation(line, name, f"{message}: `{shown[:160]}`"))
     return listed
+
+
+def line_faults(text: str, int_bits: int) -> Iterator[str]:
+    """What is wrong with any of these lines by itself."""
+    return (message for _, _, message in _line_faults(text, int_bits, False))
 
 
 def symbol_types(text: str) -> dict[str, str]:

@@ -1,7 +1,9 @@
 """What a linker needs and the stable form cannot say, kept in `; pnacl` comments."""
 
 import re
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
+from itertools import dropwhile
 from typing import NamedTuple
 
 from pnacl_build.ir.target import LACKS, Target
@@ -10,9 +12,12 @@ from pnacl_build.support.errors import PNaClError
 
 VERSION = 2  # the one that is written; all before it are read
 TRIPLE = "le32-unknown-nacl"
-HEADER = f'target datalayout = "e-p:32:32-i64:64-n32"\ntarget triple = "{TRIPLE}"\n'
+LAYOUT = "e-p:32:32-i64:64-n32"
+HEADER = f'target datalayout = "{LAYOUT}"\ntarget triple = "{TRIPLE}"\n'
 
-_NOTE = re.compile(r"; pnacl (?<![^\n]; pnacl )([^\n]*)\n")  # at the start of a line
+NOTE = "; pnacl "
+_NOTE = re.compile(r"^[ \t]*; pnacl ([^\n]*)\n", re.MULTILINE)
+_TARGET = re.compile(r"\n[ \t]*target ")
 
 
 class Alias(NamedTuple):
@@ -28,7 +33,10 @@ class Notes:
     triple: str
     int_bits: int
     kind: str = "module"  # or "program"
-    plugin_passes: list[str] = field(default_factory=list)
+    plugin_passes: list[str] = field(default_factory=list)  # that every function has been through
+    partly: dict[str, set[str]] = field(
+        default_factory=dict
+    )  # others, with the functions that have
     keep: list[str] = field(default_factory=list)
     aliases: dict[str, Alias] = field(default_factory=dict)
     # Signatures before lowering, as `ir.signature.Signature` spells them.
@@ -38,10 +46,37 @@ class Notes:
     entry: str | None = None
     version: int = VERSION  # of the file that these were read from
     without: frozenset[str] = frozenset()  # what the machine lacks, and the file does not use
+    # A program's internal symbols that were external in their modules.
+    shared: set[str] = field(default_factory=set)
 
     @property
     def target(self) -> Target:
         return Target(self.int_bits, self.without)
+
+    def seen(self, ref: str) -> set[str]:
+        """The plugins' passes that a function has been through."""
+        return {*self.plugin_passes, *(name for name, refs in self.partly.items() if ref in refs)}
+
+    def spread_passes(self, functions: Iterable[str]) -> None:
+        """Name the functions that each pass has seen, because others may join them."""
+        everything = set(functions)
+        self.partly = {name: set(everything) for name in self.plugin_passes} | self.partly
+        self.plugin_passes = []
+
+    def gather_passes(self, functions: Iterable[str]) -> None:
+        """The inverse of `spread_passes`."""
+        everything = set(functions)
+        self.plugin_passes += [name for name, refs in self.partly.items() if everything <= refs]
+        seen = {name: refs & everything for name, refs in self.partly.items()}
+        self.partly = {name: refs for name, refs in seen.items() if refs and refs != everything}
+
+    def keep_only(self, refs: Container[str]) -> None:
+        """Forget what is said of all other symbols."""
+        self.keep = [ref for ref in self.keep if ref in refs]
+        self.shared = {ref for ref in self.shared if ref in refs}
+        for table in (self.aliases, self.native, self.wasm_imports):
+            for ref in [ref for ref in table if ref not in refs]:
+                del table[ref]
 
     def text(self) -> str:
         rows = [
@@ -52,6 +87,12 @@ class Notes:
             *([f"without {' '.join(self.target.lacks)}"] if self.without else []),
             *([f"entry {self.entry}"] if self.entry else []),
             *(f"pass {_literal(name)}" for name in self.plugin_passes),
+            *(
+                f"pass {_literal(name)} {_listed(refs)}"
+                for name, refs in self.partly.items()
+                if refs
+            ),
+            *([f"shared {_listed(self.shared)}"] if self.shared else []),
             *(f"keep {ref}" for ref in self.keep),
             *(f"alias {ref} {a.linkage} {a.target} {a.offset}" for ref, a in self.aliases.items()),
             *(f"native {ref} {signature}" for ref, signature in self.native.items()),
@@ -66,11 +107,9 @@ class Notes:
 
 def note_lines(text: str) -> list[re.Match[str]]:
     """From the version to the target. Other comments may stand among them."""
-    start = text.find("; pnacl version ")
-    if start < 0 or not _NOTE.match(text, start):
-        return []
-    end = text.find("\ntarget ", start) + 1
-    return list(_NOTE.finditer(text, start, end or len(text)))
+    target = _TARGET.search(text)
+    lines = list(_NOTE.finditer(text, 0, target.start() + 1 if target else len(text)))
+    return list(dropwhile(lambda line: not line[1].startswith("version "), lines))
 
 
 def read_notes(text: str) -> Notes | None:
@@ -115,6 +154,10 @@ def _read_note(notes: Notes, words: list[str]) -> None:
             notes.entry = ref
         case ["pass", name]:
             notes.plugin_passes.append(_string(name))
+        case ["pass", name, *refs]:
+            notes.partly[_string(name)] = set(refs)
+        case ["shared", *refs]:
+            notes.shared.update(refs)
         case ["keep", ref]:
             notes.keep.append(ref)
         case ["alias", ref, linkage, target, offset]:
@@ -129,9 +172,18 @@ def _read_note(notes: Notes, words: list[str]) -> None:
             raise ValueError(words)
 
 
+def _listed(refs: Iterable[str]) -> str:
+    return " ".join(sorted(refs))
+
+
 def _literal(text: str) -> str:
     return quote(text.encode(errors="surrogateescape"))
 
 
 def _string(literal: str) -> str:
     return unquote(literal).decode(errors="surrogateescape")
+
+
+def is_wasm32(triple: str) -> bool:
+    """Each compiler spells this target in its own way, and all follow one convention."""
+    return triple.startswith("wasm32")

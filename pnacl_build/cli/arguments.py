@@ -12,7 +12,6 @@ from typing import Any
 
 from pnacl_build.plugins.options import DISCOVERY, LINKING, LOWERING, OBSERVING, Option, Options
 from pnacl_build.plugins.options import names as split_names
-from pnacl_build.support.errors import PNaClError
 
 _COMMANDS = {
     "simplify": (
@@ -53,7 +52,7 @@ _COMMANDS = {
     ),
     "dump": ("write a stable module as JSON, for a back end", "dump app.pnacl.ll -o app.json"),
 }
-_WITH_PLUGINS = ("simplify", "check", "passes")
+_WITH_PLUGINS = ("simplify", "link", "check", "passes")
 _SINGULAR_FLAGS = {
     "exports": "--export",
     "allow_imports": "--allow-import",
@@ -71,15 +70,9 @@ def parse(words: list[str]) -> Namespace:
     if name == "run" and "--" in words:
         words, passed_on = words[: words.index("--")], words[words.index("--") + 1 :]
     parser = _parser(name)
-    start = Namespace(command=name, options={}, output=None, failure=None)
+    start = Namespace(command=name, options={}, output=None)
     if name in _WITH_PLUGINS:
-        try:
-            _add_options(parser.add_argument_group("options of plugins"), _plugin_options(words))
-        except PNaClError as error:
-            start.failure = error  # reported once the output is known, so that none is left
-            unread = parser.parse_known_intermixed_args(words, start)[1]
-            start.inputs = [*vars(start).get("inputs", ()), *unread]
-            return start
+        _add_options(parser.add_argument_group("options of plugins"), _plugin_options(words))
     arguments = parser.parse_intermixed_args(words, start)
     if name == "run":
         arguments.arguments += passed_on
@@ -122,9 +115,10 @@ def _parser(name: str) -> ArgumentParser:
         add("-o", "--output", required=True, metavar="OUT", help="- is standard output")
     if name in ("simplify", "link", "translate", "run"):
         add("-j", "--jobs", type=count, default=_cores(), metavar="N", help="default: all cores")
+    if name in ("simplify", "link"):
+        add("--cache", metavar="DIR", help="reuse unchanged functions from this directory")
     match name:
         case "simplify":
-            add("--cache", metavar="DIR", help="reuse unchanged functions from this directory")
             _add_options(parser, LOWERING)
             _add_options(parser.add_argument_group("seeing what happens"), OBSERVING)
         case "passes":
@@ -139,6 +133,7 @@ def _parser(name: str) -> ArgumentParser:
             add("-l", dest="libraries", metavar="NAME", help="search libNAME.pnacl.a", **many)
             add("-L", dest="library_path", metavar="DIR", help="look for libraries here", **many)
             _add_options(parser, LINKING)
+            _add_options(parser, [o for o in LOWERING if o.name in ("profile", "disable_passes")])
         case "run":
             add("arguments", nargs="*", default=[], metavar="ARG", help="for the program, after --")
             add("--dir", action="append", default=[], help="let the program use this directory")
@@ -156,13 +151,18 @@ def _add_discovery(group: Any) -> None:
 
 def _plugin_options(words: list[str]) -> list[Option]:
     """Plugins add flags, so the flags that choose plugins are read first."""
-    from pnacl_build.plugins.resolve import registry_for
+    from pnacl_build.plugins.discovery import may_have_plugins
 
     chooser = ArgumentParser(prog="pnacl-build", add_help=False, allow_abbrev=False)
     _add_discovery(chooser)
     chosen = chooser.parse_known_args(words, Namespace(options={}))[0]
+    options = Options.of(chosen.plugin, **chosen.options)
+    if not may_have_plugins(options):
+        return []
+    from pnacl_build.plugins.resolve import registry_for
+
     with redirect_stdout(sys.stderr):
-        registry = registry_for(Options.of(chosen.plugin, **chosen.options))
+        registry = registry_for(options)
         return [option for _, option in registry.options.values()]
 
 

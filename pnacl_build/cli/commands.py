@@ -12,31 +12,27 @@ from contextlib import contextmanager, suppress
 
 from pnacl_build import api
 from pnacl_build.link import library_names
-from pnacl_build.plugins.options import Options, link_settings
+from pnacl_build.plugins.options import Options
 from pnacl_build.support import workers
 from pnacl_build.support.errors import PNaClError
 from pnacl_build.support.files import read_input, write_atomically
 from pnacl_build.support.worker_loop import tune_collector
 
 _WASM_MAGIC = b"\0asm"
-_STANDARD_INPUT, _STANDARD_OUTPUT = 0, 1
+_STANDARD_INPUT, _STANDARD_OUTPUT, _STANDARD_ERROR = 0, 1, 2
 
 
 def execute(arguments: Namespace) -> int:
     tune_collector()
     gc.enable()
-    # As an exception, it ends the programs that were started and removes a stale output.
+    # As an exception, it ends the programs that were started.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    if arguments.output and _same_file(arguments.output, _STANDARD_OUTPUT):
-        arguments.output = "-"  # /dev/stdout is written to, never replaced or removed
-    with _no_stale_output(arguments):
-        if arguments.failure:
-            raise arguments.failure
-        outcome = _COMMANDS[arguments.command](arguments)
-        if isinstance(outcome, int):
-            return outcome
-        _write(arguments.output, outcome)
-        return 0
+    _refuse_to_overwrite_an_input(arguments)
+    outcome = _COMMANDS[arguments.command](arguments)
+    if isinstance(outcome, int):
+        return outcome
+    _write(arguments.output, outcome)
+    return 0
 
 
 def _simplify(arguments: Namespace) -> str:
@@ -70,11 +66,14 @@ def _check(arguments: Namespace) -> int:
 
 
 def _link(arguments: Namespace) -> str:
-    from pnacl_build.link.linker import link
+    from pathlib import Path
 
-    settings = link_settings(arguments.options)
+    from pnacl_build.link.fronts import link_with_options
+
+    options = {"plugins": arguments.plugin, **arguments.options}
     modules, libraries = [*map(_read, arguments.inputs)], [*map(_read, _libraries(arguments))]
-    return link(modules, libraries=libraries, jobs=arguments.jobs, **settings)
+    cache = Path(arguments.cache) if arguments.cache else None
+    return link_with_options(modules, libraries, options, arguments.jobs, cache)
 
 
 def _libraries(arguments: Namespace) -> list[str]:
@@ -168,11 +167,16 @@ def _read(path: str) -> tuple[str, bytes]:
 
 def _write(path: str | None, content: str | bytes) -> None:
     data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
-    if path not in (None, "-"):
-        write_atomically(str(path), data)
-        return
+    descriptor = _STANDARD_OUTPUT
+    if path and path != "-":
+        # A file that the shell has opened, as for /dev/stderr, is written to and never replaced.
+        streams = [n for n in (_STANDARD_OUTPUT, _STANDARD_ERROR) if _same_file(path, n)]
+        if not streams:
+            write_atomically(path, data)
+            return
+        descriptor = streams[0]
     try:
-        with open(_STANDARD_OUTPUT, "wb", closefd=False) as stream:
+        with open(descriptor, "wb", closefd=False) as stream:
             stream.write(data)
     except BrokenPipeError:
         raise
@@ -189,12 +193,9 @@ def _about(name: str) -> Iterator[None]:
         raise
 
 
-@contextmanager
-def _no_stale_output(arguments: Namespace) -> Iterator[None]:
-    """After a failure, an earlier run's output must not pass for this one's."""
+def _refuse_to_overwrite_an_input(arguments: Namespace) -> None:
     output = arguments.output
     if output in (None, "-") or not os.path.isfile(output):
-        yield
         return
     given = vars(arguments)
     inputs = [*given.get("inputs", ()), *given.get("plugin", ()), given.get("input", "")]
@@ -202,12 +203,6 @@ def _no_stale_output(arguments: Namespace) -> Iterator[None]:
         inputs += _libraries(arguments) if arguments.command == "link" else ()
     if any(_same_file(output, _STANDARD_INPUT if path == "-" else path) for path in inputs):
         raise PNaClError("the output would overwrite this input; choose another name", output)
-    try:
-        yield
-    except BaseException:
-        with suppress(OSError):
-            os.unlink(os.path.realpath(output))
-        raise
 
 
 def _same_file(path: str, other: str | int) -> bool:

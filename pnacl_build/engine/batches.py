@@ -4,6 +4,8 @@ import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+from pnacl_build.abi.notes import NOTE
+from pnacl_build.abi.reader import read_stable
 from pnacl_build.engine.lowerer import Lowered, Lowerer
 from pnacl_build.engine.outline import partition
 from pnacl_build.engine.report import Report
@@ -86,7 +88,9 @@ def lower_in_worker(
         raise PNaClError("a plugin or one of its files changed during the build; build again")
     with undisturbed():
         try:
-            if symbol_count is None:
+            if text.startswith(NOTE):
+                lowerer = Lowerer(read_stable("", text.encode("latin-1")), pipeline, report)
+            elif symbol_count is None:
                 lowerer = Lowerer(read_module(text), pipeline, report)
             else:
                 lowerer = read_part(text, pipeline, report, symbol_count)

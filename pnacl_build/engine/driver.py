@@ -1,25 +1,34 @@
 """The engine behind every interface: bytes in, lowered and checked text out."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from hashlib import sha256
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeVar
 
+from pnacl_build.abi.addresses import Address
 from pnacl_build.abi.checker import Violation, violations
-from pnacl_build.abi.notes import Notes, note_lines, read_notes
+from pnacl_build.abi.notes import VERSION, Notes, read_notes
+from pnacl_build.abi.reader import read_stable
+from pnacl_build.abi.stable_module import StableModule
+from pnacl_build.abi.stored import COMMENTS_GONE, stored_notes, stored_text, without_blank_lines
 from pnacl_build.engine.batches import undisturbed
 from pnacl_build.engine.blame import culprit
+from pnacl_build.engine.edits import write_back
 from pnacl_build.engine.module_job import ModuleJob, Run
 from pnacl_build.engine.report import Report
+from pnacl_build.engine.verification import require_rules
 from pnacl_build.frontend import llvm, renaming, upgrade
-from pnacl_build.frontend.source import decoded, locate, read_source
+from pnacl_build.frontend.source import locate, read_source
 from pnacl_build.ir.requests import NameTaken
-from pnacl_build.ir.text import readable, tidy
+from pnacl_build.ir.text import readable
+from pnacl_build.passes.program.placement import redirect
 from pnacl_build.plugins.records import Pipeline, Rule
 from pnacl_build.support.errors import BadOutput, PNaClError
 from pnacl_build.support.workers import WorkerError, isolated
 
-__all__ = ["Result", "Run", "check", "lower"]
+__all__ = ["Result", "Run", "check", "lower", "lower_stable"]
+
+Outcome = TypeVar("Outcome")
 
 
 class Result(NamedTuple):
@@ -33,15 +42,17 @@ def lower(data: bytes, pipeline: Pipeline, run: Run | None = None) -> Result:
     try:
         with undisturbed():
             source = read_source(data)
-            notes = Notes("", pipeline.int_bits, plugin_passes=_plugin_marks(pipeline))
-            if pipeline.stable and isinstance(source, str) and b"; pnacl version " in data[:4096]:
-                if unchanged := _already_lowered(data, pipeline):
-                    return Result(unchanged, Report())
-                notes = _carried(read_notes(decoded(data)), notes)
-            try:
-                return _lower(source, pipeline, run, notes)
-            except BadOutput as error:
-                raise _attributed(error, source, pipeline, notes) from None
+            notes = Notes("", pipeline.int_bits, plugin_passes=_marks(pipeline, False))
+            if (
+                pipeline.stable
+                and isinstance(source, str)
+                and (stored := stored_notes(data, source))
+            ):
+                _require_fit(stored, pipeline)
+                if not check(data):
+                    return _lower_again(data, pipeline, run)
+                notes, pipeline = _carried(stored, pipeline)
+            return _blaming(partial(_lower, source, notes=notes), pipeline, run)
     except RecursionError:
         raise PNaClError("constants, aliases or types are nested too deeply", run.name) from None
     except PNaClError as error:
@@ -57,7 +68,8 @@ def check(
     source = read_source(data)
     if isinstance(source, bytes):
         raise PNaClError("this is bitcode, and the stable form is text")
-    found = violations(decoded(data), int_bits=int_bits, program=program, rules=rules)
+    text = stored_text(data)
+    found = violations(text, int_bits=int_bits, program=program, rules=rules)
     try:
         isolated(llvm.verify, source)
     except WorkerError:
@@ -65,7 +77,7 @@ def check(
     except PNaClError as error:
         locate(error, source)
         found.append(Violation(error.line or 1, "validity", error.message))
-    return found
+    return found or ([] if read_notes(text) else [Violation(1, "link-comments", COMMENTS_GONE)])
 
 
 def _lower(source: str | bytes, pipeline: Pipeline, run: Run, notes: Notes) -> Result:
@@ -98,39 +110,95 @@ def _printed(source: str | bytes) -> str:
         return isolated(upgrade.printed, renaming.name_addressed_blocks(source))
 
 
-def _plugin_marks(pipeline: Pipeline) -> list[str]:
+def lower_stable(module: StableModule, pipeline: Pipeline, run: Run) -> Report:
+    """Each function goes through the plugins' passes that it has not been through."""
+
+    def attempt(pipeline: Pipeline, run: Run) -> Report:
+        while True:
+            job = ModuleJob(pipeline, run, module.notes)
+            try:
+                job.lower_stable(module)
+                return job.report
+            except NameTaken as taken:
+                moved[module.make_way(str(taken))] = str(taken)
+
+    notes, moved = module.notes, dict[str, str]()
+    notes.spread_passes(symbol.ref for symbol in module.definitions())
+    with undisturbed():
+        report = _blaming(attempt, pipeline, run)
+    # An import that made way for a pass's variable is that variable.
+    imports = [ref for ref in moved if not module.symbols[ref].defined]
+    redirect(module, {ref: Address(module.symbols[moved[ref]], 0) for ref in imports})
+    write_back(module)
+    functions = {symbol.ref for symbol in module.definitions()}
+    notes.partly |= dict.fromkeys(_marks(pipeline, notes.kind == "program"), functions)
+    notes.gather_passes(functions)
+    notes.version = VERSION
+    return report
+
+
+def _lower_again(data: bytes, pipeline: Pipeline, run: Run) -> Result:
+    module = read_stable(run.name, data)
+    notes = module.notes
+    _forget_changed_plugins(notes, pipeline)
+    new = set(_marks(pipeline, notes.kind == "program")) - set(notes.plugin_passes)
+    report = lower_stable(module, pipeline, run) if new or notes.version < VERSION else None
+    text = module.text() if report else without_blank_lines(stored_text(data))
+    require_rules(pipeline, violations(text, program=notes.kind == "program", rules=pipeline.rules))
+    return Result(readable(text), report or Report())
+
+
+def _marks(pipeline: Pipeline, program: bool) -> list[str]:
     """What plugins did to a module, so that lowering it again does not do it twice."""
-    marks = [each.name for each in pipeline.passes if each.name in pipeline.providers]
-    details = (sorted(pipeline.intrinsics), sorted(pipeline.settings.items()))
-    if pipeline.intrinsics or (marks and pipeline.settings):
-        marks.append(f"intrinsics and options {sha256(repr(details).encode()).hexdigest()[:8]}")
-    return marks
+    marks = pipeline.marks(program)
+    options = pipeline.options.items()
+    return [*marks, *(f"options of {p} {digest}" for p, digest in options if p in marks.values())]
 
 
-def _already_lowered(data: bytes, pipeline: Pipeline) -> str | None:
-    text = decoded(data).rstrip("\n") + "\n"
-    notes = read_notes(text)
-    if notes and notes.int_bits != pipeline.int_bits:
+def _forget_changed_plugins(notes: Notes, pipeline: Pipeline) -> None:
+    """With other options, a pass is another pass."""
+    for plugin, digest in pipeline.options.items():
+        old = [mark for mark in notes.plugin_passes if mark.startswith(f"options of {plugin} ")]
+        if old and f"options of {plugin} {digest}" not in old:
+            gone = {*old, *(name for name, owner in pipeline.providers.items() if owner == plugin)}
+            notes.plugin_passes = [mark for mark in notes.plugin_passes if mark not in gone]
+
+
+def _require_fit(notes: Notes, pipeline: Pipeline) -> None:
+    if notes.int_bits != pipeline.int_bits:
         raise PNaClError(
             f"this module was lowered with an integer limit of {notes.int_bits}, which fixed its "
             f"calling convention; lower its source with a limit of {pipeline.int_bits} instead"
         )
-    if notes is None or set(_plugin_marks(pipeline)) - set(notes.plugin_passes):
-        return None
-    comments = "".join(found[0] for found in note_lines(text))
-    text = comments + readable(tidy(text).strip("\n")) + "\n"
-    return None if not text.isascii() or check(data, rules=pipeline.rules) else text
+    if notes.version == 1 and notes.kind == "program":
+        for name in pipeline.marks(True).keys() & notes.plugin_passes:
+            raise PNaClError(
+                f"this program, of version 1, does not say which of its functions the pass "
+                f"{name!r} has seen; link its modules again, with the plugin"
+            )
 
 
-def _carried(old: Notes | None, new: Notes) -> Notes:
-    """A stable module's own notes know the native signatures, which its text no longer shows."""
-    if old is None:
-        return new
-    return replace(old, plugin_passes=list(dict.fromkeys(old.plugin_passes + new.plugin_passes)))
+def _carried(notes: Notes, pipeline: Pipeline) -> tuple[Notes, Pipeline]:
+    """For a stable file that was edited into ordinary IR. Only its notes know what it once was."""
+    for name in pipeline.marks(True).keys() & notes.partly:
+        raise PNaClError(
+            f"the pass {name!r} has seen only part of this program, which is no longer stable; "
+            "lower it without the plugin first"
+        )
+    passes = tuple(each for each in pipeline.passes if each.name not in notes.plugin_passes)
+    marks = dict.fromkeys(notes.plugin_passes + _marks(pipeline, False))
+    return replace(notes, plugin_passes=list(marks)), replace(pipeline, passes=passes)
+
+
+def _blaming(attempt: Callable[[Pipeline, Run], Outcome], pipeline: Pipeline, run: Run) -> Outcome:
+    try:
+        return attempt(pipeline, run)
+    except BadOutput as error:
+        raise _attributed(error, attempt, pipeline) from None
 
 
 def _attributed(
-    error: BadOutput, source: str | bytes, pipeline: Pipeline, notes: Notes
+    error: BadOutput, attempt: Callable[[Pipeline, Run], object], pipeline: Pipeline
 ) -> PNaClError:
     """Find the plugin at fault by leaving out their passes and intrinsics, from the last."""
     suspects = [("intrinsic", name) for name in pipeline.intrinsics]
@@ -140,12 +208,7 @@ def _attributed(
         passes = tuple(each for each in pipeline.passes if each.name not in left_out)
         intrinsics = {k: v for k, v in pipeline.intrinsics.items() if k not in left_out}
         try:
-            _lower(
-                source,
-                replace(pipeline, passes=passes, intrinsics=intrinsics, rules=()),
-                Run(),
-                notes,
-            )
+            attempt(replace(pipeline, passes=passes, intrinsics=intrinsics, rules=()), Run())
         except PNaClError as other:
             if other.message == error.message or (isinstance(other, BadOutput) and count > 1):
                 continue

@@ -1,24 +1,31 @@
 """Runs the passes over functions and writes them. A function's result depends on no other's."""
 
 from collections.abc import Iterable
+from functools import partial
 from time import perf_counter
 from typing import NamedTuple
 
 from pnacl_build.abi import form
 from pnacl_build.abi.function_writer import FunctionWriter
 from pnacl_build.abi.module_writer import Addition
+from pnacl_build.abi.notes import VERSION
+from pnacl_build.abi.stable_bodies import read_body
+from pnacl_build.abi.stable_module import StableModule
 from pnacl_build.abi.symbol_writer import SymbolWriter
+from pnacl_build.engine import watching
 from pnacl_build.engine.blame import in_function, in_plugin
 from pnacl_build.engine.report import Report
 from pnacl_build.ir.body_reader import read_function
-from pnacl_build.ir.builder import build_function
+from pnacl_build.ir.builder import Builder, build_function
 from pnacl_build.ir.funclets import place_calls_in_funclets
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.layout import for_ordinary_ir
 from pnacl_build.ir.module import Goal, Module
+from pnacl_build.ir.rewrite import Rule
 from pnacl_build.ir.symbols import FunctionSymbol, Helper, OtherSignature, Symbol, Variable
+from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.ir.writer import write_function, write_symbol
-from pnacl_build.plugins.records import FunctionPass, Pipeline
+from pnacl_build.plugins.records import PROGRAM, FunctionPass, Pipeline
 from pnacl_build.support.errors import PNaClError
 from pnacl_build.support.limits import MAX_EXCESS_OUTPUT, USUAL_GROWTH
 
@@ -38,27 +45,43 @@ class Lowerer:
         self.pipeline = pipeline
         self.report = report
         self.symbols = SymbolWriter(module)
-        self._passes = [each for each in pipeline.passes if isinstance(each, FunctionPass)]
+        self._notes = module.notes if isinstance(module, StableModule) else None
+        self.context = self._notes.kind if self._notes else "source"
+        self.passes = [
+            p for p in pipeline.passes if p.stage != PROGRAM or self.context == "program"
+        ]
+        self._passes = [each for each in self.passes if isinstance(each, FunctionPass)]
         self._helpers: dict[str, Lowered] = {}
         self._excess = 0
         self._building: set[str] = set()
         intrinsics = {
-            name: in_plugin(each.lower, pipeline, "intrinsic", name)
+            name: in_plugin(partial(_watched_rule, each.lower), pipeline, "intrinsic", name)
             for name, each in pipeline.intrinsics.items()
         }
         module.goal = Goal(
             pipeline.stable, pipeline.int_bits, pipeline.exceptions, intrinsics, pipeline.settings
         )
+        if pipeline.providers:
+            watching.watch(module)
+
+    def seen(self, ref: str) -> set[str]:
+        """The plugins' passes that this function of a stable file has been through already."""
+        return self._notes.seen(ref) if self._notes else set()
 
     def definitions(self) -> list[FunctionSymbol]:
         """The functions that are to be lowered."""
         found = [
             s for s in self.module.symbols.values() if isinstance(s, FunctionSymbol) and s.body
         ]
+        if self._notes and self._notes.version == VERSION:
+            marks = self.pipeline.marks(self.context == "program").keys()
+            return [symbol for symbol in found if marks - self.seen(symbol.ref)]
         return [symbol for symbol in found if not (self.pipeline.stable and symbol.is_imported)]
 
     def read(self, symbol: FunctionSymbol) -> Function:
         with in_function(self.module, symbol):
+            if self._notes:
+                return read_body(self.module, symbol)
             return read_function(self.module, symbol, debug_records=not self.pipeline.stable)
 
     def lower(self, function: Function) -> Lowered:
@@ -71,7 +94,10 @@ class Lowerer:
             for each in passes:
                 start, replaced = perf_counter(), function.replaced
                 if each.name in providers:
-                    in_plugin(each.run, self.pipeline, "pass", each.name)(function)
+                    if each.name in self.seen(function.symbol.ref):
+                        continue
+                    run = in_plugin(each.run, self.pipeline, "pass", each.name)
+                    watching.recorded(function.consulted, run, function)
                     function.take_stock()
                 else:
                     each.run(function)
@@ -85,7 +111,9 @@ class Lowerer:
                 writer = FunctionWriter(function, self.symbols)
                 text = writer.text()
                 for ref in writer.intrinsics:
-                    additions[ref] = Addition(form.declaration(ref, self.pipeline.int_bits) + "\n")
+                    additions[ref] = Addition(
+                        "declaration", form.declaration(ref, self.pipeline.int_bits) + "\n"
+                    )
             else:
                 place_calls_in_funclets(function)
                 text = write_function(function)
@@ -95,7 +123,7 @@ class Lowerer:
                 continue
             if isinstance(symbol, Helper):
                 helper = self._helper(symbol)
-                additions |= {ref: Addition(helper.text), **helper.additions}
+                additions |= {ref: Addition("function", helper.text), **helper.additions}
                 function.consulted |= helper.consulted
             else:
                 additions[ref] = self._addition(symbol)
@@ -112,20 +140,26 @@ class Lowerer:
             self._building.add(symbol.ref)
             function = Function(self.module, symbol)
             with in_function(self.module, symbol):
-                in_plugin(build_function, self.pipeline, "helper", symbol.ref)(
-                    function, symbol.build
-                )
+                build = in_plugin(build_function, self.pipeline, "helper", symbol.ref)
+                watching.recorded(function.consulted, build, function, symbol.build)
             self._helpers[symbol.ref] = self.lower(function)
         return self._helpers[symbol.ref]
 
     def _addition(self, symbol: Symbol) -> Addition:
+        kind = "variable" if isinstance(symbol, Variable) else "declaration"
         if not self.pipeline.stable:
-            return Addition(write_symbol(symbol))
+            return Addition(kind, write_symbol(symbol))
         if isinstance(symbol, Variable):
-            return Addition(self.symbols.definition(symbol))
+            return Addition(kind, self.symbols.definition(symbol))
         assert isinstance(symbol, FunctionSymbol)
         meant = symbol.meant.ref if isinstance(symbol, OtherSignature) else ""
-        return Addition(self.symbols.declaration(symbol), symbol.signature.essential.text, meant)
+        return Addition(
+            kind, self.symbols.declaration(symbol), symbol.signature.essential.text, meant
+        )
+
+
+def _watched_rule(rule: Rule, b: Builder, call: Instruction) -> Value | None:
+    return watching.recorded(b.function.consulted, rule, b, call)
 
 
 def check_output_size(excess: int) -> None:

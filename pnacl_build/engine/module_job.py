@@ -9,7 +9,9 @@ from pathlib import Path
 
 from pnacl_build.abi.module_writer import ModuleWriter, check_supported
 from pnacl_build.abi.notes import TRIPLE, Notes
+from pnacl_build.abi.stable_module import StableModule
 from pnacl_build.engine import batches
+from pnacl_build.engine.edits import absorb
 from pnacl_build.engine.lowerer import Lowered, Lowerer, check_output_size, merged_additions
 from pnacl_build.engine.outline import Outline
 from pnacl_build.engine.report import Report, count_instructions
@@ -81,9 +83,20 @@ class ModuleJob:
         lowerer = self._checked(Lowerer(read_module(text), self.pipeline, self.report))
         if not self._stepwise:
             return self._lower(Outline(text), lambda refs: lowerer, None)
+        self.report.read = count_instructions(text)
+        return self._in_steps(lowerer)
+
+    def lower_stable(self, module: StableModule) -> None:
+        """Take those functions of a stable module through the pipeline that have yet to be."""
+        lowerer = Lowerer(module, self.pipeline, self.report)
+        if self._stepwise:
+            self._in_steps(lowerer)
+        elif wanted := {symbol.ref for symbol in lowerer.definitions()}:
+            self._lower(Outline(module.text(), wanted), lambda refs: lowerer, None)
+
+    def _in_steps(self, lowerer: Lowerer) -> str:
         from pnacl_build.engine.stepwise import lower_stepwise
 
-        self.report.read = count_instructions(text)
         verify = self._verify if self.run.verify_each else None
         results = lower_stepwise(lowerer, self.run.print_after, verify)
         return self._assembled(lowerer, results, results)
@@ -152,7 +165,11 @@ class ModuleJob:
         check_output_size(sum(result.excess for result in results.values()))
         bodies = {ref: result.text for ref, result in results.items()}
         additions = merged_additions(results.values())
-        if self.pipeline.stable:
+        if isinstance(module, StableModule):
+            check_functions(lowerer, unchecked.values(), self._verify)
+            absorb(module, results)
+            text = ""
+        elif self.pipeline.stable:
             if module.triple != TRIPLE:  # or the notes know better
                 self.notes.triple = module.triple
             head, functions = ModuleWriter(

@@ -15,12 +15,18 @@ _REGULAR = re.compile(
 
 
 class Outline:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, wanted: Container[str] | None = None) -> None:
         self._entries = [
             (line, found[0] if body and (found := GLOBAL.search(line)) else "", body)
             for line, body in top_level(text)
         ]
-        self.functions = {ref: line + body for line, ref, body in self._entries if ref}
+        self.bodies = {ref: body for _, ref, body in self._entries if ref}
+        # Those that are to be lowered.
+        self.functions = {
+            ref: line + body
+            for line, ref, body in self._entries
+            if ref and (wanted is None or ref in wanted)
+        }
 
     def text(self, kept: Container[str] = ()) -> str:
         """The module, with an empty body for each function that is not `kept`."""
@@ -33,6 +39,9 @@ class Outline:
 
     def lines(self, *starts: str) -> list[str]:
         return [line for line, _, body in self._entries if line.startswith(starts) and not body]
+
+    def headers(self) -> list[str]:
+        return [line for line, _, body in self._entries if body]
 
     def is_regular(self) -> bool:
         """Whether text that LLVM has not printed is nonetheless laid out as if it had.

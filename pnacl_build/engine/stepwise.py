@@ -6,6 +6,7 @@ from time import perf_counter
 from pnacl_build.engine.blame import culprit, in_plugin
 from pnacl_build.engine.lowerer import Lowered, Lowerer
 from pnacl_build.engine.verification import Verifier, verify_output
+from pnacl_build.ir.function import Function
 from pnacl_build.ir.module import Module
 from pnacl_build.ir.symbols import FunctionSymbol, Helper
 from pnacl_build.ir.text import readable
@@ -19,12 +20,17 @@ def lower_stepwise(
 ) -> dict[str, Lowered]:
     module, pipeline = lowerer.module, lowerer.pipeline
     module.functions = [lowerer.read(symbol) for symbol in lowerer.definitions()]
-    for each in pipeline.passes:
+    for each in lowerer.passes:
         if isinstance(each, ModulePass):
             start = perf_counter()
-            in_plugin(each.run, pipeline, "pass", each.name)(module)
+            seen = [f for f in module.functions if each.name in lowerer.seen(f.symbol.ref)]
+            offered = [f for f in module.functions if each.name not in lowerer.seen(f.symbol.ref)]
+            module.functions = list(offered)
+            if offered or lowerer.context == "source":
+                in_plugin(each.run, pipeline, "pass", each.name)(module)
             lowerer.report.seconds[each.name] += perf_counter() - start
-            _reconcile(module)
+            _reconcile(module, offered)
+            module.functions += seen
         else:
             for function in module.functions:
                 lowerer.run(function, [each])
@@ -38,14 +44,14 @@ def lower_stepwise(
     return {function.symbol.ref: lowerer.write(function) for function in module.functions}
 
 
-def _reconcile(module: Module) -> None:
+def _reconcile(module: Module, offered: list[Function]) -> None:
     """A pass may have added or removed functions, through either of the module's tables."""
     for function in module.functions:
         function.take_stock()
         function.symbol.defined = True
     listed = {function.symbol.ref: function.symbol for function in module.functions}
-    for ref, symbol in list(module.symbols.items()):
-        if isinstance(symbol, FunctionSymbol) and not symbol.is_imported and ref not in listed:
+    for ref in {function.symbol.ref for function in offered} - listed.keys():
+        if ref in module.symbols and not module.symbols[ref].is_imported:
             del module.symbols[ref]
     module.symbols.update(listed)
 

@@ -1,12 +1,13 @@
 """Nothing is written that LLVM or the checker would reject."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 
 from pnacl_build.abi import checker, form
 from pnacl_build.abi.notes import HEADER
 from pnacl_build.engine.blame import culprit
 from pnacl_build.engine.lowerer import Lowered, Lowerer, merged_additions
 from pnacl_build.ir.text import GLOBAL
+from pnacl_build.plugins.records import Pipeline
 from pnacl_build.support.errors import BadOutput, PNaClError
 
 Verifier = Callable[[str], None]
@@ -41,9 +42,14 @@ def check_stable(lowerer: Lowerer, text: str, verify: Verifier) -> None:
     def type_of(ref: str) -> str | None:
         return types.get(ref) or (lowerer.symbols.type(symbols[ref]) if ref in symbols else None)
 
-    for found in checker.violations_in_part(
-        text, pipeline.int_bits, False, pipeline.rules, type_of
-    ):
+    require_rules(
+        pipeline,
+        checker.violations_in_part(text, pipeline.int_bits, False, pipeline.rules, type_of),
+    )
+
+
+def require_rules(pipeline: Pipeline, violations: Iterable[checker.Violation]) -> None:
+    for found in violations:
         if found.rule in pipeline.providers:
             raise PNaClError(f"{culprit(pipeline, 'rule', found.rule)} is broken: {found.message}")
         raise BadOutput(f"IR that is not stable: {found}")

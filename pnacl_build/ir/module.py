@@ -34,6 +34,8 @@ class Goal:
 
 
 class Module:
+    can_define_imports = False  # whether a pass may ask for a variable that is only declared
+
     def __init__(self, layout: str, triple: str) -> None:
         self.layout = Layout(layout)
         self.triple = triple

@@ -21,5 +21,7 @@ def request(function: Function, wanted: Symbol) -> Symbol:
                 "itself; give it another name"
             )
         if isinstance(wanted, Variable) and not existing.defined:
+            if function.module.can_define_imports:
+                raise NameTaken(wanted.ref)
             raise function.refuse(f"a pass defines {wanted.ref}, which the module declares")
     return function.requests.setdefault(wanted.ref, existing or wanted)

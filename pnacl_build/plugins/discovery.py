@@ -14,8 +14,7 @@ from types import ModuleType
 from typing import NamedTuple
 
 from pnacl_build.plugins.faults import described
-from pnacl_build.plugins.hooks import PROJECT
-from pnacl_build.plugins.options import Options
+from pnacl_build.plugins.options import PROJECT, Options
 from pnacl_build.support.errors import PNaClError
 from pnacl_build.support.files import read_input
 
@@ -48,6 +47,11 @@ def load_plugins(options: Options) -> list[Plugin]:
             file = getattr(plugin.hooks, "__file__", None)
             loaded[os.path.realpath(file) if file else id(plugin.hooks)] = plugin
     return sorted(loaded.values(), key=lambda plugin: plugin.name)
+
+
+def may_have_plugins(options: Options) -> bool:
+    """Known without importing pluggy."""
+    return bool(options.plugins or options.settings or (options.autoload and installed()))
 
 
 def locate(given: str, directories: Sequence[str] = (os.curdir,)) -> Source:

@@ -13,10 +13,9 @@ from typing import Any
 
 import pluggy
 
-from pnacl_build.plugins.options import Option
+from pnacl_build.plugins.options import PROJECT, Option
 from pnacl_build.plugins.records import FunctionPass, Intrinsic, ModulePass, Rule
 
-PROJECT = "pnacl_build"  # pluggy's project name, and the entry-point group
 hookimpl = pluggy.HookimplMarker(PROJECT)
 _hookspec = pluggy.HookspecMarker(PROJECT)
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from pnacl_build.support.errors import PNaClError
 
+PROJECT = "pnacl_build"  # pluggy's project name, and the entry-point group
 _TRUTH = dict.fromkeys(("1", "true", "yes", "on"), True)
 _TRUTH |= dict.fromkeys(("0", "false", "no", "off", ""), False)
 
@@ -121,15 +122,6 @@ def take(table: Iterable[Option], values: dict[str, Any]) -> dict[str, Any]:
         for option in table
         if (value := values.pop(option.name, None)) is not None
     }
-
-
-def link_settings(values: Mapping[str, object]) -> dict[str, Any]:
-    """The linker's keyword arguments."""
-    rest = dict(values)
-    settings = take(LINKING, rest)
-    if rest:
-        raise PNaClError(unknown("option", min(rest), (option.name for option in LINKING)))
-    return settings
 
 
 @dataclass(frozen=True, kw_only=True)

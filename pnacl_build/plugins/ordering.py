@@ -6,7 +6,7 @@ from heapq import heappop, heappush
 from itertools import pairwise
 
 from pnacl_build.plugins.options import names, unknown
-from pnacl_build.plugins.records import STAGES, Pass
+from pnacl_build.plugins.records import PROGRAM, STAGES, Pass
 from pnacl_build.support.errors import PNaClError
 
 # Passes sort before the ends of stages, so a pass runs in the earliest stage that it may.
@@ -33,9 +33,10 @@ def order(passes: Mapping[str, Pass], describe: Callable[[str], str]) -> list[st
         graph.add(this, *(node(name, other, _END) for other in after))
         for other in before:
             graph.add(node(name, other, _START), this)
-        if stage := each.stage or (None if before or after else "input"):
+        stated = None if each.stage == PROGRAM else each.stage
+        if stage := stated or (None if before or after else "input"):
             if stage not in STAGES:
-                raise PNaClError(f"{describe(name)}: {unknown('stage', stage, STAGES)}")
+                raise PNaClError(f"{describe(name)}: {unknown('stage', stage, [*STAGES, PROGRAM])}")
             graph.add(this, (_START, stage))
             graph.add((_END, stage), this)
 

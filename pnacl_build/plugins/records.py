@@ -20,6 +20,7 @@ STAGES = {
     "words": "integers are being lowered",
     "legal": "only the output's types and operations remain, and no others may be added",
 }
+PROGRAM = "program"  # as a stage: the pass waits for the link, and is ordered as if it had no stage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,5 +79,11 @@ class Pipeline:
     settings: Mapping[str, object] = field(default_factory=dict)  # values of plugins' options
     # The plugin behind each third-party pass, intrinsic and rule, by name.
     providers: Mapping[str, str] = field(default_factory=dict)
+    options: Mapping[str, str] = field(default_factory=dict)  # a digest of each plugin's own
     fingerprint: str = ""  # digest of all of the above, of all code involved, and of LLVM
     portable: bool = True  # whether another process can resolve the same pipeline
+
+    def marks(self, program: bool) -> dict[str, str]:
+        """What plugins do to a module or a program, as its link comments name it, and which do."""
+        names = [each.name for each in self.passes if program or each.stage != PROGRAM]
+        return {n: self.providers[n] for n in (*names, *self.intrinsics) if n in self.providers}

@@ -10,8 +10,8 @@ from typing import Any
 import pluggy
 
 from pnacl_build.plugins.discovery import Plugin, blamed
-from pnacl_build.plugins.hooks import PROJECT, Hooks, Settings
-from pnacl_build.plugins.options import RESERVED, Option, unknown
+from pnacl_build.plugins.hooks import Hooks, Settings
+from pnacl_build.plugins.options import PROJECT, RESERVED, Option, unknown
 from pnacl_build.support.errors import PNaClError
 
 BUILT_IN = "pnacl-build"

@@ -6,21 +6,19 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from hashlib import sha256
 from itertools import zip_longest
-
-import llvmlite
 
 from pnacl_build.plugins import builtin_plugin
 from pnacl_build.plugins.discovery import Plugin, blamed, load_plugins
 from pnacl_build.plugins.hooks import Settings
-from pnacl_build.plugins.options import Options, unknown
+from pnacl_build.plugins.options import LINKING, Options, unknown
 from pnacl_build.plugins.records import Intrinsic, Pipeline, Rule
 from pnacl_build.plugins.registry import BUILT_IN, Registry, by_name
 from pnacl_build.plugins.selection import Selection
 from pnacl_build.support.errors import PNaClError
-from pnacl_build.support.files import python_files, read_input
+from pnacl_build.support.files import own_digest, read_input
 
 
 def resolve(options: Options) -> Pipeline:
@@ -31,14 +29,8 @@ def registry_for(options: Options) -> Registry:
     return Registry([Plugin(BUILT_IN, builtin_plugin), *load_plugins(options)])
 
 
-@cache
 def engine_signature() -> str:
-    """Stands for this package's code and for LLVM, whose version llvmlite's decides."""
-    package = os.path.dirname(os.path.dirname(__file__))
-    digest = sha256()
-    for path in python_files(package):
-        digest.update(f"\0{os.path.basename(path)}\0".encode() + read_input(path))
-    return f"pnacl-build={digest.hexdigest()[:16]} llvmlite={llvmlite.__version__}"
+    return own_digest("")
 
 
 class Resolution:
@@ -49,7 +41,7 @@ class Resolution:
         self.registry = registry = registry or registry_for(options)
         for name in options.settings:
             if name not in registry.options:
-                known = [*registry.options, *vars(options)]
+                known = [*registry.options, *vars(options), *(each.name for each in LINKING)]
                 raise PNaClError(unknown("option", name, set(known) - {"settings"}))
         self._own: dict[str, dict[str, object]] = {plugin: {} for plugin in registry.plugins}
         for name, (plugin, option) in registry.options.items():
@@ -86,12 +78,27 @@ class Resolution:
     @cached_property
     def in_worker(self) -> Callable[[], Pipeline] | None:
         """A picklable function that gives the same pipeline in another process, if one can."""
-        if not self.pipeline.portable:
+        if not (options := self.portable_options):
+            return None
+        return partial(_resolve_again, options, self._plugin_state, self.pipeline.fingerprint)
+
+    @cached_property
+    def portable_options(self) -> Options | None:
+        if not self._parts[0].portable:
             return None
         sources = tuple(plugin.source for plugin in self._lowering_plugins)
         values = {name: value for own in self._own.values() for name, value in own.items()}
-        options = replace(self.options, plugins=sources, autoload=False, settings=values)
-        return partial(_resolve_again, options, self._plugin_state, self.pipeline.fingerprint)
+        return replace(self.options, plugins=sources, autoload=False, settings=values)
+
+    def for_program(self) -> Resolution:
+        """A program is stable, whatever else these options are used to write."""
+        if self._parts[0].stable:
+            return self
+        return Resolution(replace(self.options, profile="stable", passes=None), self.registry)
+
+    @property
+    def has_plugins(self) -> bool:
+        return bool(self._parts[1])
 
     @cached_property
     def _lowering_plugins(self) -> list[Plugin]:
@@ -123,6 +130,11 @@ class Resolution:
             rules=tuple(rule for _, rule in rules.values()),
             settings={name: value for plugin in used for name, value in self._own[plugin].items()},
             providers={part.name: plugin for plugin, part in parts if plugin != BUILT_IN},
+            options={
+                plugin: sha256(ascii(self._own[plugin]).encode()).hexdigest()[:8]
+                for plugin in used
+                if self._own[plugin]
+            },
             portable=all(plugin.source for plugin in self._lowering_plugins),
         )
         return pipeline, used

@@ -8,7 +8,7 @@ from SCons.Errors import BuildError
 from SCons.Node.FS import File
 from SCons.Util import flatten
 
-from pnacl_build.plugins.options import LINKING, OBSERVING, link_settings, take
+from pnacl_build.plugins.options import LINKING, OBSERVING, Options, take
 from pnacl_build.plugins.resolve import Resolution, engine_signature
 from pnacl_build.scons import interrupts, jobs, variables, warm_up
 from pnacl_build.scons.compiler import toolchain_signature
@@ -99,6 +99,16 @@ def _in_worker(job: Callable[..., None], target: Any, *arguments: object) -> Non
     workers.call(job, str(target), *arguments)
 
 
+def _plugin_files(target: Any, env: Any) -> list[Any]:
+    with variables.lock:
+        resolution = variables.resolution_for(env, target)
+        declared = [env.fs.File(path) for _, path in resolution.files]
+        # Which plugins take part is known only when their hooks can read their files.
+        if any(node.has_builder() for node in declared):
+            return declared
+        return [env.fs.File(path) for _, path in resolution.used_files]
+
+
 class Simplify(Step):
     command = "simplify"
 
@@ -108,13 +118,7 @@ class Simplify(Step):
 
     def dependencies(self, target: Any, env: Any) -> list[Any]:
         warm_up.if_stale(target, env)
-        with variables.lock:
-            resolution = variables.resolution_for(env, target)
-            declared = [env.fs.File(path) for _, path in resolution.files]
-            # Which plugins take part is known only when their hooks can read their files.
-            if any(node.has_builder() for node in declared):
-                return declared
-            return [env.fs.File(path) for _, path in resolution.used_files]
+        return _plugin_files(target, env)
 
     def build(self, target: Any, sources: list[Any], env: Any, cores: int) -> None:
         with variables.lock:
@@ -135,17 +139,33 @@ class Link(Step):
     command = "link"
 
     def signature(self, target: Any, sources: list[Any], env: Any) -> str:
-        settings = link_settings(variables.values(env, LINKING))
+        settings = take(LINKING, variables.values(env, LINKING))
         words = [f"{name}={value!a}" for name, value in settings.items() if value is not False]
         words += [f"-l{library.name}" for library in _libraries(target)]
         words += [toolchain_signature()] if settings.get("libc") else []
-        return " ".join([*words, engine_signature()])
+        with variables.lock:
+            resolution = variables.resolution_for(env, target).for_program()
+            last = resolution.signature if resolution.has_plugins else engine_signature()
+        return " ".join([*words, last])
+
+    def dependencies(self, target: Any, env: Any) -> list[Any]:
+        return _plugin_files(target, env)
 
     def build(self, target: Any, sources: list[Any], env: Any, cores: int) -> None:
-        settings = link_settings(variables.values(env, LINKING)) | {"jobs": cores}
+        settings = take(LINKING, variables.values(env, LINKING))
         modules = [str(node) for node in sources]
         libraries = [str(node.rfile()) for node in _libraries(target)]
-        _in_worker(jobs.link, target, modules, libraries, settings)
+        with variables.lock:
+            resolution = variables.resolution_for(env, target).for_program()
+            options = resolution.portable_options if resolution.has_plugins else _NO_PLUGINS
+        how = (settings, options or resolution.options, cores, variables.cache_folder(env))
+        if options:
+            _in_worker(jobs.link, target, modules, libraries, *how)
+        else:  # a pass defined in an SConstruct exists only here
+            jobs.link(str(target), modules, libraries, *how)
+
+
+_NO_PLUGINS = Options(autoload=False)
 
 
 def _libraries(target: Any) -> list[Any]:

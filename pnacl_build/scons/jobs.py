@@ -40,10 +40,10 @@ def simplify(
     write_atomically(target, text.encode())
 
 
-def link(target: str, modules: list[str], libraries: list[str], settings: dict[str, Any]) -> None:
-    from pnacl_build.link import linker
+def link(target: str, modules: list[str], libraries: list[str], *how: Any) -> None:
+    from pnacl_build.link.fronts import link_with_plugins
 
-    text = linker.link(_named(modules), libraries=_named(libraries), **settings)
+    text = link_with_plugins(_named(modules), _named(libraries), *how)
     write_atomically(target, text.encode())
 
 

@@ -5,6 +5,8 @@ import pytest
 from pnacl_build import check
 
 STABLE = """\
+; pnacl version 2
+; pnacl int-bits 32
 target datalayout = "e-p:32:32-i64:64-n32"
 target triple = "le32-unknown-nacl"
 @text = internal constant [4 x i8] c"a;!\\00", align 1
@@ -81,18 +83,19 @@ def test_a_broken_rule_is_named_with_its_line(mark, rule, line):
 
 
 def test_names_and_the_header():
-    assert found(STABLE.replace("entry:", "0:")) == {(9, "names")}
-    assert found(STABLE.replace("%x", "%0")) == {(8, "names")}
-    assert (2, "header") in found(STABLE.replace("le32-unknown-nacl", "wasm32"))
-    assert found(STABLE.partition("\n")[2]) == {(1, "header")}
+    assert found(STABLE.replace("entry:", "0:")) == {(11, "names")}
+    assert found(STABLE.replace("%x", "%0")) == {(10, "names")}
+    assert (4, "header") in found(STABLE.replace("le32-unknown-nacl", "wasm32"))
+    assert found(STABLE.replace("target datalayout", ";")) == {(1, "header")}
+    assert found(STABLE.replace("; pnacl", ";")) == {(1, "link-comments")}
 
 
 def test_all_broken_lines_are_listed():
     text = STABLE.replace("; TOP", "!0 = !{}").replace("; BODY", "%y = add nuw i32 %x, 1")
-    assert found(text) == {(7, "metadata"), (13, "flags")}
+    assert found(text) == {(9, "metadata"), (15, "flags")}
 
 
 def test_the_limit_and_the_rules_of_a_program_are_options():
     assert found(STABLE.replace("; BODY", "%y = zext i32 %x to i64"), int_bits=64) == set()
     weak = STABLE.replace("define", "define weak")
-    assert (found(weak), found(weak, program=True)) == (set(), {(8, "linkage")})
+    assert (found(weak), found(weak, program=True)) == (set(), {(10, "linkage")})

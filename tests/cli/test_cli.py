@@ -78,11 +78,11 @@ def test_the_command_writes_what_the_api_returns(project, command, flags, option
         ("dump a.ll", "a.ll"),
     ],
 )
-def test_a_refusal_is_a_message_and_leaves_no_output(project, command, line, message):
+def test_a_refusal_is_a_message_and_leaves_the_output_alone(project, command, line, message):
     project.write("bad.ll", "define i32 @f() {\n  ret i64 0\n}\n")
     project.write("out", "stale")
     assert message in command(f"{line} -o out", status=1).err
-    assert not project.has("out")
+    assert project.read("out") == "stale"
 
 
 def test_an_output_that_is_the_input_is_refused(project, command):

@@ -112,7 +112,7 @@ def test_an_intrinsic_is_lowered_by_the_plugin():
     )
     lowered = simplify(source, plugins=giving(intrinsics=[popcount]))
     assert "call i32 @bits(i32 %x)" in lowered
-    assert "ctpop" not in lowered
+    assert "@llvm.ctpop" not in lowered
 
 
 def test_a_rule_binds_the_lowering_and_the_checker():

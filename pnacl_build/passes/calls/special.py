@@ -3,7 +3,10 @@
 import re
 from hashlib import blake2b
 
+from pnacl_build.abi import convention
 from pnacl_build.abi.addresses import function_behind
+from pnacl_build.abi.form import function_type
+from pnacl_build.abi.stable_module import StableModule
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
@@ -51,6 +54,10 @@ def _lower(b: Builder, call: Instruction) -> Value | None:
     actual = function_behind(b.function.module, callee)
     if actual is None or actual.signature.shape is signature.shape:
         return None
+    if isinstance(b.function.module, StableModule):  # whose functions have the convention already
+        lowered = convention.lowered(signature, b.goal.int_bits)
+        if function_type(lowered) == function_type(actual.signature):
+            return None
     if callee.is_imported or callee.is_interposable:  # only the linker will know the real signature
         digest = blake2b(signature.essential.text.encode(), digest_size=4).hexdigest()
         ref = global_ref(f"{callee.name}$as${digest}")

@@ -1,0 +1,51 @@
+"""One link, as the builders, the command and the API all ask for it."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pnacl_build.link.linker import link
+from pnacl_build.plugins.discovery import may_have_plugins
+from pnacl_build.plugins.options import LINKING, Options, take
+
+if TYPE_CHECKING:
+    from pnacl_build.engine.driver import Run
+    from pnacl_build.plugins.records import Pipeline
+
+Files = Sequence[tuple[str, bytes]]
+
+
+def link_with_options(
+    modules: Files, libraries: Files, options: dict[str, Any], jobs: int, cache: Path | None
+) -> str:
+    """`options` are as a user writes them: the linker's, and those that choose and set plugins."""
+    settings = take(LINKING, options)
+    return link_with_plugins(modules, libraries, settings, Options.of(**options), jobs, cache)
+
+
+def link_with_plugins(
+    modules: Files,
+    libraries: Files,
+    settings: dict[str, Any],
+    options: Options,
+    jobs: int,
+    cache: Path | None,
+) -> str:
+    def pipeline(int_bits: int) -> "tuple[Pipeline, Run] | None":
+        from dataclasses import replace
+        from tempfile import TemporaryDirectory
+
+        from pnacl_build.engine.driver import Run
+        from pnacl_build.plugins.resolve import Resolution
+
+        resolution = Resolution(replace(options, int_bits=int_bits)).for_program()
+        if not resolution.has_plugins:
+            return None
+        # A link starts again if passes ask for more, and then reuses the functions that are done.
+        folder = cache or Path(cleanup.enter_context(TemporaryDirectory(prefix="pnacl-")))
+        return resolution.pipeline, Run(jobs=jobs, cache=folder, resolve=resolution.in_worker)
+
+    with ExitStack() as cleanup:
+        chosen = pipeline if may_have_plugins(options) else None
+        return link(modules, libraries=libraries, pipeline=chosen, jobs=jobs, **settings)

@@ -1,0 +1,50 @@
+"""The program stage: what is done to a program once it is merged."""
+
+from collections.abc import Callable
+from functools import partial
+
+from pnacl_build.abi.notes import VERSION
+from pnacl_build.abi.stable_bodies import may_be_undefined
+from pnacl_build.abi.stable_module import StableModule
+from pnacl_build.link.merge import Merger
+from pnacl_build.link.roots import Roots
+from pnacl_build.passes.program import placement, remainders, threads
+from pnacl_build.passes.program.unused import remove_unused
+
+Step = Callable[[StableModule], None]
+
+
+def prepare(module: StableModule) -> None:
+    """Brings a module of an older version up to date, as it joins the link."""
+    if module.notes.version < VERSION:
+        from pnacl_build.engine.edits import write_back
+
+        for symbol in filter(may_be_undefined, module.definitions()):
+            module.open(symbol)  # and so it gets its guards
+        write_back(module)
+
+
+def steps(merger: Merger, roots: Roots, closed: bool, single_threaded: bool) -> list[Step]:
+    """The built-in ones, in order. Plugins' passes follow them."""
+    program = merger.program
+    steps: list[Step] = [partial(placement.redirect, places=merger.places)]
+    if roots.construct and roots.construct.symbol:
+        # A host may call an export without the entry point, so each one sees to the constructors.
+        construct = program.symbols[merger.names[roots.construct.symbol]]
+        steps.append(partial(placement.call_first, callee=construct, callers=roots.constructing))
+    steps += [remainders.run] * closed
+    steps.append(threads.make_single_threaded if single_threaded else threads.lay_out_thread_locals)
+    return steps
+
+
+def take(steps: list[Step], program: StableModule) -> None:
+    edited = False
+    for step in steps:
+        step(program)
+        if program.opened:
+            from pnacl_build.engine.edits import write_back
+
+            write_back(program)
+            edited = True
+    if edited:
+        remove_unused(program)
