@@ -17,7 +17,7 @@ from pnacl_build.engine.edits import write_back
 from pnacl_build.engine.module_job import ModuleJob, Run
 from pnacl_build.engine.report import Report
 from pnacl_build.engine.verification import require_rules
-from pnacl_build.frontend import llvm, renaming, upgrade
+from pnacl_build.frontend import large_arrays, llvm, renaming, upgrade
 from pnacl_build.frontend.source import locate, read_source
 from pnacl_build.ir.requests import NameTaken
 from pnacl_build.ir.text import readable
@@ -38,6 +38,16 @@ class Result(NamedTuple):
 
 def lower(data: bytes, pipeline: Pipeline, run: Run | None = None) -> Result:
     run = run or Run()
+    if not pipeline.providers:  # a plugin may read an initialiser
+        rest, arrays = large_arrays.taken_out(data)
+        if arrays:
+            text, report = _lower_whole(rest, pipeline, run)
+            if complete := large_arrays.put_back(text, arrays, pipeline.stable):
+                return Result(complete, report)
+    return _lower_whole(data, pipeline, run)
+
+
+def _lower_whole(data: bytes, pipeline: Pipeline, run: Run) -> Result:
     source: str | bytes = ""
     try:
         with undisturbed():

@@ -20,6 +20,7 @@ _LONE_BACKSLASH = re.compile(rb"\\(?![0-9A-Fa-f]{2})")
 _AS_QUOTED_PRINTABLE = bytes.maketrans(b"\\", b"=")
 _TO_LINE_END = re.compile(";.*")  # twice as quick
 _HIDDEN_MARK = re.compile(rf"\\(?:\\|{'|'.join(escape[1:] for escape in _SHOWN)})")
+_LONG_LITERAL = re.compile(r' c("[^"]{4096,}+")')  # quicker to write again than to search
 _BARE_NAME = re.compile(r"[-A-Za-z._][-\w.]*", re.ASCII)  # LLVM reads a bare `$`, but quotes it
 
 
@@ -86,7 +87,13 @@ def _uncommented(unquoted: str) -> str:
 
 def readable(text: str) -> str:
     """Plain text with its quoted punctuation shown again."""
-    return _HIDDEN_MARK.sub(lambda found: _SHOWN.get(found[0], found[0]), text)
+    pieces: list[str] = []
+    for place, piece in enumerate(_LONG_LITERAL.split(text)):
+        if place % 2:
+            pieces += (" c", *readable_literal(unquote(piece)))
+        else:
+            pieces.append(_HIDDEN_MARK.sub(lambda found: _SHOWN.get(found[0], found[0]), piece))
+    return "".join(pieces)
 
 
 def quote(data: bytes) -> str:

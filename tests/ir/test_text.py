@@ -22,3 +22,10 @@ def test_every_byte_survives_quoting():
     assert plain(literal) == literal
     assert "".join(readable_literal(data)) == readable(literal)
     assert unquote(literal) == unquote(readable(literal)) == data
+
+
+def test_a_long_literal_is_shown_as_a_short_one_is():
+    data = bytes(range(256))
+    short, long = (readable(f'@"a\\20b" = c{quote(data * n)}, align 1') for n in (1, 50))
+    body = readable(quote(data))[1:-1]
+    assert long == short.replace(body, body * 50) != short

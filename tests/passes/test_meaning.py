@@ -282,6 +282,12 @@ REFUSED = {
     "static chain": calling("call void %p(ptr nest %p)"),
     "this callee returns twice": calling("call void %p() returns_twice"),
     "mark returns twice": calling("call void @mark() returns_twice", "declare void @mark()"),
+    "other returns twice": calling("call void @other()", "declare void @other() returns_twice"),
+    "offsets in i16": 'target datalayout = "e-p:32:32:32:16"',
+    "externally_initialized": "@g = externally_initialized global i32 0",
+    "appending": "@g = appending global [1 x i8] zeroinitializer",
+    "-fno-sanitize=function": "define void @f() !func_sanitize !{i32 1, i32 2} { ret void }",
+    "file-level assembly.*long 1": 'module asm ".data"\nmodule asm ".long 1"',
     "control-flow integrity": """define i1 @f(ptr %p) {
       %fits = call i1 @llvm.type.test(ptr %p, metadata !"T")
       ret i1 %fits
@@ -307,6 +313,8 @@ def test_what_cannot_be_dropped_is_refused(named):
 
 def test_what_is_safe_is_dropped():
     snippet = Snippet("""
+    module asm "# as in libstdc++'s <iostream>"
+    module asm ".globl _ZSt21ios_base_library_initv"
     define internal fastcc noundef range(i32 0, 9) i32 @g(ptr nest %p, i32 inreg returned %x)
         returns_twice alignstack(16) memory(argmem: read) uwtable(sync) sspstrong "naked" "a"="b c"
         section "hot" { ret i32 %x }
