@@ -16,17 +16,23 @@ _MENTION = re.compile(
     r"""(_next)?[ \t(]*([<"])([^>"\n]+)[>"]""",
     re.MULTILINE,
 )
+_HEADER = r"""[<"]([^>"\n]+\.(?:h|hh|hpp|hxx|inc|def))[>"]"""
+# Any macro that is a header's name is taken to be used in an #include.
+_IN_A_MACRO = re.compile(rf"^[ \t]*#[ \t]*define[ \t]+\w+[ \t]+{_HEADER}", re.MULTILINE)
+_IN_A_FLAG = re.compile(f"={_HEADER}")
 
 
 @cache
-def _mentions(file: Any, _version: object) -> list[tuple[str, str, str]]:
-    return _MENTION.findall(file.get_text_contents())
+def _mentions(file: Any, _version: object) -> tuple[list[tuple[str, str, str]], list[str]]:
+    text = file.get_text_contents()
+    return _MENTION.findall(text), _IN_A_MACRO.findall(text)
 
 
 class _Search(NamedTuple):
     for_quotes: tuple[Any, ...]
     for_brackets: tuple[Any, ...]
     forced: tuple[str, ...]  # by -include
+    in_macros: tuple[str, ...]
 
 
 def _search(env: Any, _folder: Any, targets: list[Any], sources: list[Any]) -> _Search:
@@ -39,7 +45,8 @@ def _search(env: Any, _folder: Any, targets: list[Any], sources: list[Any]) -> _
         return tuple(map(env.fs.Top.Dir, paths))
 
     forced = tuple(flag.value for flag in applied if flag.name in FORCED_HEADERS)
-    return _Search(folders(*FOLDERS), folders(*FOLDERS[1:]), forced)
+    defined = _IN_A_FLAG.findall(" ".join(flag.value for flag in applied if flag.name == "-D"))
+    return _Search(folders(*FOLDERS), folders(*FOLDERS[1:]), forced, tuple(defined))
 
 
 def _scan(node: Any, env: Any, search: _Search) -> list[Any]:
@@ -47,7 +54,12 @@ def _scan(node: Any, env: Any, search: _Search) -> list[Any]:
     if not (file.exists() and (status := file.stat())):
         return []
     found = [find_file(name, (env.fs.Top, *search.for_quotes)) for name in search.forced]
-    for is_next, bracket, name in _mentions(file, (status.st_mtime_ns, status.st_size)):
+    included, in_macros = _mentions(file, (status.st_mtime_ns, status.st_size))
+    for name in (*in_macros, *search.in_macros):
+        header = find_file(name, (file.dir, *search.for_quotes))
+        if header and not header.has_builder():  # else it may be what this program writes
+            found.append(header)
+    for is_next, bracket, name in included:
         folders = (file.dir, *search.for_quotes) if bracket == '"' else search.for_brackets
         if is_next:
             found += [find_file(name, (folder,)) for folder in search.for_quotes]

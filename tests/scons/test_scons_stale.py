@@ -51,6 +51,20 @@ def test_a_new_header_is_seen(project, compiler):
     returns(13)
 
 
+def test_headers_that_macros_name(project):
+    project.write("c.c", "#define OWN <own.h>\n#include OWN\n#include GIVEN\nint f = A + B;")
+    project.write("inc/own.h", "#define A 1")
+    project.write("given.h", "#define B 1")
+    project.sconstruct(
+        ENV, r"""env.LLVMIR('c.c', CPPPATH='inc', CPPFLAGS='-DGIVEN=\\"given.h\\"')"""
+    )
+    project.scons()
+    for header, total in (("inc/own.h", 11), ("given.h", 20)):
+        project.write(header, project.read(header) + "0")
+        project.scons()
+        assert f"global i32 {total}," in project.read("c.c.ll")
+
+
 @pytest.mark.parametrize("decider", ["content-timestamp", "timestamp-match", "timestamp-newer"])
 def test_other_inputs_of_the_same_age(project, decider):
     for n in "12":
@@ -79,3 +93,23 @@ def test_other_inputs_of_the_same_age(project, decider):
     assert project.built("order=21") == {*made, "libboth.pnacl.a"}
     assert [name for name in made if "ret i32 2" not in project.read(name)] == []
     assert project.built("order=21") == set()
+
+
+@pytest.mark.parametrize("decider", ["content-timestamp", "timestamp-match", "timestamp-newer"])
+def test_a_change_reaches_the_last_target_within_one_second(project, decider):
+    for n in "12":
+        write_old(project, f"{n}.ll", f"{WASM32}define i32 @main() {{ ret i32 {n} }}\n")
+    project.sconstruct(
+        ENV,
+        f"env.Decider({decider!r})\nCacheDir('shared')",
+        """
+        import os
+        module = env.PNaClSimplify("module", ARGUMENTS["source"])
+        stop_the_clock = Action(lambda target, source, env: os.utime(target[0].path, (2e9, 2e9)))
+        AddPostAction([module, env.PNaClLink("app", module)], stop_the_clock)
+        """,
+    )
+    for n in "121":
+        project.scons(f"source={n}.ll")
+        assert f"ret i32 {n}" in project.read("app.pnacl.ll")
+    assert project.scons("source=1.ll").stdout == "scons: `.' is up to date.\n"
