@@ -5,18 +5,16 @@ from typing import Any
 
 from SCons.Warnings import WarningOnByDefault, warn
 
-from pnacl_build.plugins import options
 from pnacl_build.scons import variables
 from pnacl_build.support.errors import PNaClError
 
 _BUILDERS = ("LLVMIR", "SIMPLIFY", "LINK", "LIBRARY", "TRANSLATE")
 _OF_THE_TOOL = ("PLUGINS", "CACHE", "SUFFIX", "BUILD", "TARGET", "CC", "CXX")
 _FLAGS = ("CCFLAGS", "CFLAGS", "CXXFLAGS", "IGNORE_FLAGS")
-_TABLES = [table for table in vars(options).values() if isinstance(table, tuple)]
 KNOWN = {
     *(f"PNACL_{name}" for name in (*_OF_THE_TOOL, *_FLAGS)),
     *(f"PNACL_{builder}_COMSTR" for builder in _BUILDERS),
-    *(each.variable for table in _TABLES for each in table if isinstance(each, options.Option)),
+    *(option.variable for option in variables.OPTIONS),
 }
 _WITHOUT_THE_PREFIX = ("CPPPATH", "CPPDEFINES", "CPPFLAGS", "LIBS", "LIBPATH")
 

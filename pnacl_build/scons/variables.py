@@ -11,12 +11,13 @@ from SCons.Node.FS import Base as FileSystemNode
 from SCons.Util import flatten, is_Sequence
 
 from pnacl_build.plugins.discovery import Source, locate
-from pnacl_build.plugins.options import DISCOVERY, LOWERING, Option, Options
+from pnacl_build.plugins.options import DISCOVERY, LINKING, LOWERING, OBSERVING, Option, Options
 from pnacl_build.plugins.registry import Registry
 from pnacl_build.plugins.resolve import Resolution, registry_for
 
 DEFAULT_CACHE = "#.pnacl-cache"
 STABLE_SUFFIX = ".pnacl.ll"
+OPTIONS = tuple(dict.fromkeys((*LOWERING, *DISCOVERY, *OBSERVING, *LINKING)))
 
 # Hundreds of targets share a few configurations, and each is resolved once.
 lock = RLock()

@@ -82,9 +82,10 @@ def test_ninja_makes_what_scons_makes(project):
         HOST,
         "if not ARGUMENTS: env.Tool('ninja')",
         PROGRAM,
-        "env.PNaClSimplify('a.ll', PNACL_PLUGINS='mine.py', PNACL_AUTOLOAD=False)",
+        "modules = env.PNaClSimplify('a.ll')",
+        "env.PNaClLink('marked', modules, PNACL_PLUGINS='mine.py', PNACL_EXPORTS='add')",
     )
-    targets = ("app.wasm", "a.pnacl.ll")
+    targets = ("app.wasm", "marked.pnacl.ll")
     project.scons("--disable-execute-ninja")
     assert "daemon" not in project.run(ninja, "-t", "commands", *targets).stdout
     project.run(ninja, *targets)
@@ -93,7 +94,7 @@ def test_ninja_makes_what_scons_makes(project):
     project.write("n.h", "#define N 30")
     project.write("mine.py", plugin(marking(2)))
     project.run(ninja, *targets)
-    made = [project.read("app.pnacl.ll"), project.read("a.pnacl.ll")]
+    made = [project.read("app.pnacl.ll"), project.read("marked.pnacl.ll")]
     assert ["ret i32 30" in made[0], "mark_2" in made[1]] == [True, True]
-    assert "app.pnacl.ll" in project.built("plain=1", "app.pnacl.ll", "a.pnacl.ll")
-    assert [project.read("app.pnacl.ll"), project.read("a.pnacl.ll")] == made
+    assert "app.pnacl.ll" in project.built("plain=1", "app.pnacl.ll", "marked.pnacl.ll")
+    assert [project.read("app.pnacl.ll"), project.read("marked.pnacl.ll")] == made

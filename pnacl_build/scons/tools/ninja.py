@@ -10,12 +10,10 @@ from hashlib import sha256
 from typing import Any
 
 from pnacl_build.plugins.discovery import Source
-from pnacl_build.plugins.options import DISCOVERY, LINKING, LOWERING, OBSERVING, Option, take
+from pnacl_build.plugins.options import Option, take
 from pnacl_build.scons import compiler, shell, variables
 from pnacl_build.scons.actions import Step
 from pnacl_build.support.errors import PNaClError
-
-_OPTIONS = {"simplify": (*LOWERING, *OBSERVING), "link": LINKING}
 
 
 def describe(target: Any) -> None:
@@ -43,18 +41,19 @@ def _rewrite(env: Any, target: Any, build: dict[str, Any]) -> None:
 
 
 def _arguments(command: str, env: Any, target: Any, dependencies: list[str]) -> list[str]:
-    from pnacl_build.cli.arguments import _WITH_PLUGINS
+    from pnacl_build.cli.arguments import _parser
 
-    words, table = [], _OPTIONS.get(command, ())
-    if command in _WITH_PLUGINS:
+    accepted = {action.dest for action in _parser(command)._actions}
+    words, table = [], [option for option in variables.OPTIONS if option.name in accepted]
+    if "plugin" in accepted:
         resolution = variables.resolution_for(env, target)
-        table += (*DISCOVERY, *(option for _, option in resolution.registry.options.values()))
+        table += (option for _, option in resolution.registry.options.values())
         paths = [*map(_path, resolution.options.plugins)]
         words += [f"--plugin={path}" for path in paths]
         dependencies += filter(os.path.isfile, paths)
     values = take(table, variables.values(env, table))
     words += [_flag(option, values[option.name]) for option in table if option.name in values]
-    if command == "simplify" and (cache := variables.cache_folder(env)):
+    if "cache" in accepted and (cache := variables.cache_folder(env)):
         words.append(f"--cache={cache}")
     inputs = [*target.sources, *(target.check_attributes("pnacl_libraries") or ())]
     return [*words, *(str(node.rfile()) for node in inputs), "-o", str(target)]
