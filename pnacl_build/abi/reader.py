@@ -16,6 +16,7 @@ from pnacl_build.ir.text import NAME, readable
 from pnacl_build.ir.types import I8, PTR, Type, array, integer, primitive
 from pnacl_build.support.errors import PNaClError
 
+_MACHINE_CODE = (b"\x7fELF", b"\0asm", b"\xcf\xfa\xed\xfe")
 _LINKAGE = f"(?:(?:{'|'.join(('internal', 'external', 'appending', *form.LINKAGES))}) )?"
 _VARIABLE = re.compile(
     rf"(@{NAME}) = ({_LINKAGE}(?:thread_local )?(?:global|constant) )"
@@ -37,6 +38,11 @@ _FUNCTION = re.compile(
 
 def read_stable(name: str, data: bytes) -> StableModule:
     try:
+        if data.startswith(_MACHINE_CODE):
+            raise PNaClError(
+                "this is not a stable module but prebuilt machine code, which cannot be lowered; "
+                "build it from its sources"
+            )
         text = stored_text(data)
         notes = stored_notes(data, text)
         if notes is None or not all(line in text for line in HEADER.splitlines()):

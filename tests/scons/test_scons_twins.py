@@ -129,8 +129,11 @@ def test_what_has_no_twin_is_named(project):
         "main = env.Object('main.c')",
         *(f"env.PNaClLink(env.Program({n!r}, main, {given}))" for n, (given, _) in cases.items()),
         "env.PNaClLink(env.Program('object', [main, 'given.o']))",
+        "env.PNaClLink('direct', [main, 'native.o'])",
         "env.PNaClLink('without', File('system'), LIBS=[])",
     )
+    project.write("native.o", b"\x7fELF")
+    cases["direct"] = ("", "native.o: this is not a stable module but prebuilt")
     cases["object"] = ("", "object needs given.o")
     messages = project.scons("-k", *(f"{name}.pnacl.ll" for name in cases), status=2).stderr
     for name, (_, message) in cases.items():
