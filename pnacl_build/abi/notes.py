@@ -48,6 +48,9 @@ class Notes:
     without: frozenset[str] = frozenset()  # what the machine lacks, and the file does not use
     # A program's internal symbols that were external in their modules.
     shared: set[str] = field(default_factory=set)
+    # No exception may pass a function whose handlers were dropped: all of them, or these.
+    drops_handlers: bool = False
+    without_handlers: set[str] = field(default_factory=set)
 
     @property
     def target(self) -> Target:
@@ -74,11 +77,13 @@ class Notes:
         """Forget what is said of all other symbols."""
         self.keep = [ref for ref in self.keep if ref in refs]
         self.shared = {ref for ref in self.shared if ref in refs}
+        self.without_handlers = {ref for ref in self.without_handlers if ref in refs}
         for table in (self.aliases, self.native, self.wasm_imports):
             for ref in [ref for ref in table if ref not in refs]:
                 del table[ref]
 
     def text(self) -> str:
+        aborting = self.without_handlers
         rows = [
             f"version {VERSION}",
             f"kind {self.kind}",
@@ -93,6 +98,8 @@ class Notes:
                 if refs
             ),
             *([f"shared {_listed(self.shared)}"] if self.shared else []),
+            *(["exceptions abort"] if self.drops_handlers else []),
+            *([f"exceptions abort {_listed(aborting)}"] if aborting else []),
             *(f"keep {ref}" for ref in self.keep),
             *(f"alias {ref} {a.linkage} {a.target} {a.offset}" for ref, a in self.aliases.items()),
             *(f"native {ref} {signature}" for ref, signature in self.native.items()),
@@ -135,6 +142,7 @@ def _read_note(notes: Notes, words: list[str]) -> None:
     match words:
         case ["version", version]:
             notes.version = int(version)
+            notes.drops_handlers = notes.version == 1  # which did so on wasm32 without a word
             if notes.version < 1:
                 raise ValueError(words)
             if notes.version > VERSION:
@@ -158,6 +166,10 @@ def _read_note(notes: Notes, words: list[str]) -> None:
             notes.partly[_string(name)] = set(refs)
         case ["shared", *refs]:
             notes.shared.update(refs)
+        case ["exceptions", "abort"]:
+            notes.drops_handlers = True
+        case ["exceptions", "abort", *refs]:
+            notes.without_handlers.update(refs)
         case ["keep", ref]:
             notes.keep.append(ref)
         case ["alias", ref, linkage, target, offset]:

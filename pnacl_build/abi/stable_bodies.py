@@ -23,6 +23,7 @@ _USE = re.compile(rf"@{NAME}\(?", re.ASCII)
 _CASTS_OF_SYMBOLS = [
     re.compile(rf"({cast} )[^@%\n]*(@{NAME}) to", re.ASCII) for cast in ("ptrtoint", "bitcast")
 ]
+_CALL_OF_LOCAL = re.compile(r"call \w+ %")
 _MAY_BE_UNDEFINED = re.compile(
     r" (?:undef\b|fpto[su]i |i1 true\)|[su](?:div|rem) .*, 0\n"
     r"|(?:shl|[la]shr) (?!i32 \S+ (?:[12]?\d|3[01])\n))"
@@ -66,6 +67,10 @@ def with_types(text: str, types: Mapping[str, str]) -> str:
 
 def has_opcode(symbol: FunctionSymbol, op: str) -> bool:
     return f" {op} " in symbol.body
+
+
+def calls_through_pointer(symbol: FunctionSymbol) -> bool:
+    return bool(_CALL_OF_LOCAL.search(symbol.body))
 
 
 def may_be_undefined(symbol: FunctionSymbol) -> bool:

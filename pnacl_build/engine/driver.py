@@ -53,6 +53,7 @@ def _lower_whole(data: bytes, pipeline: Pipeline, run: Run) -> Result:
         with undisturbed():
             source = read_source(data)
             notes = Notes("", pipeline.int_bits, plugin_passes=_marks(pipeline, False))
+            notes.drops_handlers = pipeline.exceptions == "abort"
             if (
                 pipeline.stable
                 and isinstance(source, str)

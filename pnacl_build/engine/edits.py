@@ -12,7 +12,7 @@ from pnacl_build.plugins.records import Pipeline
 
 
 def built_in_pipeline(int_bits: int) -> Pipeline:
-    return Pipeline(passes=PASSES, stable=True, int_bits=int_bits, exceptions="refuse")
+    return Pipeline(passes=PASSES, stable=True, int_bits=int_bits, exceptions="lower")
 
 
 def write_back(module: StableModule) -> None:

@@ -161,7 +161,7 @@ def _call(found: Instruction, call: Call, name: Namer) -> str:
     result = signature.result_text
     if signature.fixed is not None:
         result = f"{signature.result.attributes} {signature.function_type}".lstrip()
-    listed = ", ".join(arguments + ["..."] * call.forwards)
+    listed = ", ".join(arguments + ["..."] * (call.forwards and call.tail == "musttail "))
     bundles = call.bundles.format(o=list(map(name, operands[len(arguments) :])))
     text = (
         f"{call.tail}{'call' if call.intrinsic else found.op} {found.flags}{call.convention}"

@@ -127,6 +127,12 @@ class Linker:
         members = [member for each in self.archives for member in each.modules]
         return [*self.modules, *filter(self.table.modules.__contains__, members)]
 
+    def _run_plugins(self, program: StableModule) -> None:
+        from pnacl_build.engine.driver import lower_stable
+
+        assert self.plugins
+        lower_stable(program, *self.plugins)
+
     def _round(self, wanted: Sequence[str], reserved: set[str]) -> tuple[StableModule, list[str]]:
         """The program, and the global names that are new in it since it was merged."""
         table = self.table = SymbolTable(stage.prepare)
@@ -143,11 +149,10 @@ class Linker:
         self.live = set(reach.live)
         self.files = {merger.names[s]: at.file.name for s, at in reach.live.items() if s.defined}
         merged = set(program.symbols)
-        stage.take(stage.steps(merger, roots, bool(self.runtime), self.single_threaded), program)
-        if self.plugins:
-            from pnacl_build.engine.driver import lower_stable
-
-            lower_stable(program, *self.plugins)
+        closed, plugins = bool(self.runtime), self._run_plugins if self.plugins else None
+        stage.take(stage.steps(merger, roots, closed, self.single_threaded, plugins), program)
+        if plugins:
+            plugins(program)
             remove_unused(program)
         program.notes.gather_passes(symbol.ref for symbol in program.definitions())
         new = [ref for ref in program.symbols if ref not in merged]

@@ -39,8 +39,11 @@ class Merger:
             program.add(self._copy(symbol))
             name, native = self.names[symbol], self._reach.live[symbol].native
             if isinstance(symbol, FunctionSymbol) and symbol.defined:
-                for mark in sorted(self._reach.live[symbol].file.notes.seen(symbol.ref)):
+                origin = self._reach.live[symbol].file.notes
+                for mark in sorted(origin.seen(symbol.ref)):
                     notes.partly.setdefault(mark, set()).add(name)
+                if origin.drops_handlers or symbol.ref in origin.without_handlers:
+                    notes.without_handlers.add(name)
             if native and program.linkage(program.symbols[name]) != "internal":
                 notes.native[name] = native
             if (callee := imported_callees.get(symbol)) and callee.symbol:

@@ -9,7 +9,9 @@ from pnacl_build.abi.stable_module import StableModule
 from pnacl_build.link.merge import Merger
 from pnacl_build.link.roots import Roots
 from pnacl_build.passes.program import placement, remainders, threads
+from pnacl_build.passes.program.control import jumps, tail_calls, throws
 from pnacl_build.passes.program.unused import remove_unused
+from pnacl_build.toolchain.installation import FROM_LIBCXX
 
 Step = Callable[[StableModule], None]
 
@@ -24,7 +26,9 @@ def prepare(module: StableModule) -> None:
         write_back(module)
 
 
-def steps(merger: Merger, roots: Roots, closed: bool, single_threaded: bool) -> list[Step]:
+def steps(
+    merger: Merger, roots: Roots, closed: bool, single_threaded: bool, plugins: Step | None
+) -> list[Step]:
     """The built-in ones, in order. Plugins' passes follow them."""
     program = merger.program
     steps: list[Step] = [partial(placement.redirect, places=merger.places)]
@@ -33,8 +37,24 @@ def steps(merger: Merger, roots: Roots, closed: bool, single_threaded: bool) -> 
         construct = program.symbols[merger.names[roots.construct.symbol]]
         steps.append(partial(placement.call_first, callee=construct, callers=roots.constructing))
     steps += [remainders.run] * closed
+    steps += control_steps(program, closed, plugins)
     steps.append(threads.make_single_threaded if single_threaded else threads.lay_out_thread_locals)
     return steps
+
+
+def control_steps(program: StableModule, closed: bool, plugins: Step | None = None) -> list[Step]:
+    """They may add thread-locals. Most programs need none of them."""
+    steps: list[Step] = []
+    # Only the C++ library throws, so a program that imports nothing from it has all that can.
+    if closed or not any(map(FROM_LIBCXX.match, program.imports())):
+        if throws.is_needed(program):
+            steps.append(throws.run)
+        else:
+            program.notes.without_handlers.clear()
+    steps += [jumps.run] * (closed and jumps.is_needed(program))
+    if steps and plugins:
+        steps.insert(0, plugins)  # a call that they add may unwind too
+    return [tail_calls.run, *steps]
 
 
 def take(steps: list[Step], program: StableModule) -> None:

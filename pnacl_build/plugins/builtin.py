@@ -34,9 +34,14 @@ PASSES = (
         {},
     ),
     _pass(
+        "exceptions", "control.exceptions",
+        "invoke, landingpad and resume become calls that the linker replaces",
+        {"conventions": "a refusal should show the input's own instruction"},
+    ),
+    _pass(
         "control-flow", "control.flow",
         "invoke and indirectbr become br and switch; unreachable blocks go",
-        {"conventions": "a variadic thunk is no tail call after it"},
+        {"exceptions": "it drops or refuses the handlers that are left"},
     ),
     _pass(
         "supported-types", "supported",
@@ -79,9 +84,17 @@ PASSES = (
         {"intrinsics": "a library call may disagree with the module's own declaration"},
     ),
     _pass(
+        "tail-calls", "control.tail_calls",
+        "guaranteed tail calls are marked for the linker",
+        {"special-calls": "a marker hides the callee"},
+    ),
+    _pass(
         "signatures", "calls.signatures",
         "definitions and calls take the stable calling convention",
-        {"special-calls": "a mismatch shows only in the original signatures"},
+        {
+            "special-calls": "a mismatch shows only in the original signatures",
+            "tail-calls": "their `byval` copies must not be made in the frame",
+        },
     ),
     _pass(
         "structs", "aggregates.structs",

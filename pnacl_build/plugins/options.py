@@ -85,9 +85,9 @@ LOWERING = (
     Option(name="disable_passes", default=(), help="leave these passes out of the profile"),
     Option(
         name="exceptions",
-        default="refuse",
-        choices=("refuse", "abort"),
-        help="refuse landing pads (default), or drop them so that a throw ends the program",
+        default="lower",
+        choices=("lower", "abort", "refuse"),
+        help="lower handlers (default), drop them so that a throw ends the program, or refuse them",
     ),
 )
 DISCOVERY = (
@@ -132,7 +132,7 @@ class Options:
     int_bits: int = 32
     passes: tuple[str, ...] | None = None
     disable_passes: tuple[str, ...] = ()
-    exceptions: str = "refuse"
+    exceptions: str = "lower"
     plugins: tuple[object, ...] = ()
     block_plugins: tuple[str, ...] = ()
     autoload: bool = True

@@ -73,7 +73,7 @@ class Pipeline:
     passes: tuple[FunctionPass | ModulePass, ...]
     stable: bool  # write the stable form, not ordinary IR
     int_bits: int
-    exceptions: str  # "refuse" or "abort"
+    exceptions: str  # "lower", "abort" or "refuse"
     intrinsics: Mapping[str, Intrinsic] = field(default_factory=dict)
     rules: tuple[Rule, ...] = ()
     settings: Mapping[str, object] = field(default_factory=dict)  # values of plugins' options

@@ -1,6 +1,7 @@
 """The action that compiles C and C++ to LLVM IR."""
 
 import os
+import re
 from functools import cache
 from typing import Any
 
@@ -9,6 +10,7 @@ from SCons.Errors import BuildError
 from SCons.Subst import SUBST_RAW, SUBST_SIG
 from SCons.Util import CLVar, flatten
 
+from pnacl_build.abi.notes import is_wasm32
 from pnacl_build.scons import flags, mistakes, shell
 from pnacl_build.scons.record import distrust_if_altered, distrust_if_inputs_differ
 from pnacl_build.support.errors import PNaClError
@@ -26,7 +28,7 @@ def defaults() -> dict[str, object]:
         "PNACL_TARGET": _TARGET,
         "PNACL_CCFLAGS": CLVar(),
         "PNACL_CFLAGS": CLVar(),
-        "PNACL_CXXFLAGS": CLVar("-fno-exceptions"),
+        "PNACL_CXXFLAGS": CLVar(),
         "PNACL_IGNORE_FLAGS": CLVar(),
     }
 
@@ -58,7 +60,15 @@ def command(target: Any, source: Any, env: Any, dependency_file: str = os.devnul
 
 
 def _arguments(env: Any, chosen: flags.Flags) -> list[str]:
-    words = [shell.quoted(env, f"--target={env.subst('$PNACL_TARGET') or _TARGET}")]
+    target = f"--target={env.subst('$PNACL_TARGET') or _TARGET}"
+    words = [shell.quoted(env, target)]
+    given = " ".join([target, *map(str, chosen.applied)])
+    if is_wasm32(re.findall(r"(?:^| )-?-target[= ](\S*)", given)[-1]):
+        # For setjmp.h. -mexception-handling would define it, but crashes clang 22 on a `catch`.
+        words.append("-D__wasm_exception_handling__")
+        # Or clang makes no guaranteed tail call. Ordinary IR is for engines that may have none.
+        if env.subst("$PNACL_PROFILE") != "scalar" and env.get("PNACL_PASSES") is None:
+            words.append("-mtail-call")
     if not any(flag.name.startswith("-O") for flag in chosen.applied):
         words.append("-O2")
     if any(flag.name.startswith("-Wno-") for flag in chosen.applied):

@@ -17,11 +17,11 @@ def read_input(path: str | os.PathLike[str]) -> bytes:
         raise PNaClError(f"cannot read: {error.strerror}", os.fspath(path)) from None
 
 
-def python_files(folder: str) -> Iterator[str]:
+def python_files(folder: str, suffixes: tuple[str, ...] = (".py",)) -> Iterator[str]:
     """The paths of the sources in `folder` and below it, in a fixed order."""
     for parent, subfolders, names in os.walk(folder):
         subfolders[:] = sorted(name for name in subfolders if name != "__pycache__")
-        yield from (os.path.join(parent, name) for name in sorted(names) if name.endswith(".py"))
+        yield from (os.path.join(parent, name) for name in sorted(names) if name.endswith(suffixes))
 
 
 @cache
@@ -33,7 +33,7 @@ def own_digest(*folders: str) -> str:
 
     package, digest = os.path.dirname(os.path.dirname(__file__)), sha256()
     for folder in folders:
-        for path in python_files(os.path.join(package, folder)):
+        for path in python_files(os.path.join(package, folder), (".py", ".cpp")):
             digest.update(f"\0{os.path.basename(path)}\0".encode() + read_input(path))
     return f"pnacl-build={digest.hexdigest()[:16]} llvmlite={llvmlite.__version__}"
 

@@ -8,7 +8,9 @@ from importlib.util import find_spec
 
 from pnacl_build.support.errors import PNaClError
 
-FROM_LIBCXX = re.compile(r"@(?:_Z|__cxa_(?!atexit$|finalize$)|__dynamic_cast$|__gxx_)")
+FROM_LIBCXX = re.compile(
+    r"@(?:_Z|__cxa_(?!atexit$|finalize$)|__dynamic_cast$|__gxx_|_Unwind_|pnacl\.eh\.(?:catch|filter)$)"
+)
 
 
 def require(package: str) -> ModuleSpec:

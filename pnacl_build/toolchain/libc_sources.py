@@ -6,17 +6,17 @@ the member that defines it. A member named `*.ll` is plain text to be sliced; th
 
 import json
 import re
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
 from pnacl_build.frontend.llvm import canonical
 from pnacl_build.ir.text import global_ref
 from pnacl_build.support.ar import pack, read_index, read_members
-from pnacl_build.toolchain.installation import zig_command
+from pnacl_build.toolchain import libcxx_sources
 from pnacl_build.toolchain.slicing import Slicer
-from pnacl_build.toolchain.zig import build_with_zig, library_files
+from pnacl_build.toolchain.zig import bitcode, library_files, zig_library
 
+_TRIPLE = 'target triple = "wasm32-unknown-wasi"'
 # It defines `floor` as WebAssembly's instruction, which lowers to a call of `floor`.
 _CIRCULAR = "math-builtins.o"
 # Those of its functions that compiler-rt lacks. Adding and subtracting `limit`, above which every
@@ -39,6 +39,13 @@ define private {type} @round_to_even{suffix}({type} %x) {{
   ret {type} %result
 }}
 """
+# Calls of these become an intrinsic. The definitions are for a program that takes their address.
+_JUMP = """
+define weak void @{name}(ptr %buffer, i32 %value) {{
+  call void @llvm.nacl.longjmp(ptr %buffer, i32 %value)
+  unreachable
+}}
+"""
 
 
 class _Bundle:
@@ -55,6 +62,9 @@ class _Bundle:
         text = canonical(module)
         self.add(name, text.encode("latin-1"), Slicer(text, name).names())
 
+    def add_bitcode(self, name: str, contents: bytes) -> None:
+        self.add(name, contents, Slicer(canonical(contents), name).names())
+
     def add_archive(self, path: Path) -> None:
         data = path.read_bytes()
         refs: dict[int, list[str]] = {}
@@ -70,37 +80,30 @@ class _Bundle:
 
 def build(language: str) -> bytes:
     """The libraries of "c", or those that "c++" adds to them."""
-    files = map(Path, library_files("cc" if language == "c" else language, "-flto", "-s"))
-    archives, bundle = {file.name: file for file in files}, _Bundle()
+    bundle = _Bundle()
     if language == "c":
-        _add_c(bundle, archives)
+        _add_c(bundle)
     else:
-        bundle.add_archive(archives["libc++.a"])
-        bundle.add_archive(archives["libc++abi.a"])
+        for name, contents in libcxx_sources.members():
+            bundle.add_bitcode(name, contents)
     return bundle.packed()
 
 
-def _add_c(bundle: _Bundle, archives: dict[str, Path]) -> None:
+def _add_c(bundle: _Bundle) -> None:
     """In the order of search. Zig's own start file and compiler-rt are not bitcode."""
-    sources = Path(zig_command()[0]).with_name("lib")
+    archives = {file.name: file for file in map(Path, library_files("cc", "-flto", "-s"))}
+    sources = zig_library()
     start = sources / "libc" / "wasi" / "libc-bottom-half" / "crt" / "crt1-command.c"
-    start_file = _bitcode("cc", str(start), "-O2", "-g0", "-c", "-emit-llvm", "-o", "out.bc")
+    start_file = bitcode("cc", str(start), "-O2", "-g0", "-c", "-emit-llvm", "-o", "out.bc")
     bundle.add("crt1-command.o", start_file, ["@_start"])
     bundle.add_archive(archives["libc.a"])
     ((_, in_zig),) = read_members("libzigc.a", archives["libzigc.a"].read_bytes()).values()
     bundle.add_sliced("zigc.ll", in_zig)
     options = ("-OReleaseFast", "-fstrip", "-fno-builtin", "-fno-emit-bin", "-femit-llvm-bc=out.bc")
-    routines = _bitcode("build-obj", str(sources / "compiler_rt.zig"), *options)
+    routines = bitcode("build-obj", str(sources / "compiler_rt.zig"), *options)
     bundle.add_sliced("compiler_rt.ll", routines)
-    maths = (
-        'target triple = "wasm32-unknown-wasi"'
-        + _MATHS.format(type="float", suffix="f", bits=32, limit=2**23)
-        + _MATHS.format(type="double", suffix="", bits=64, limit=2**52)
-    )
-    bundle.add_sliced("rounding.ll", maths)
-
-
-def _bitcode(*arguments: str) -> bytes:
-    with tempfile.TemporaryDirectory(prefix="pnacl-") as work:
-        build_with_zig([*arguments, "-target", "wasm32-wasi"], work)
-        return Path(work, "out.bc").read_bytes()
+    maths = _MATHS.format(type="float", suffix="f", bits=32, limit=2**23)
+    maths += _MATHS.format(type="double", suffix="", bits=64, limit=2**52)
+    bundle.add_sliced("rounding.ll", _TRIPLE + maths)
+    jumps = "".join(_JUMP.format(name=name) for name in ("longjmp", "_longjmp", "siglongjmp"))
+    bundle.add_sliced("longjmp.ll", f"{_TRIPLE}{jumps}declare void @llvm.nacl.longjmp(ptr, i32)")

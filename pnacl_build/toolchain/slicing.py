@@ -10,7 +10,7 @@ from pnacl_build.ir.reader import top_level
 from pnacl_build.ir.text import GLOBAL, renamed, suffixed
 
 _PRIVATE = re.compile(r"(define |@\S+ = )(?:private|internal) ")
-_IMPORT = re.compile(r"declare |@\S+ = (?:external|extern_weak) ")
+_IMPORT = re.compile(r"declare |(?:define|@\S+ =) (?:external|extern_weak|available_externally) ")
 
 
 class Slicer:

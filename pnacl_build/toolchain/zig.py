@@ -31,6 +31,18 @@ def build_with_zig(arguments: Sequence[str], folder: str) -> str:
     return log
 
 
+def zig_library() -> Path:
+    """The folder of the sources that come with Zig."""
+    return Path(zig_command()[0]).with_name("lib")
+
+
+def bitcode(*arguments: str) -> bytes:
+    """What a command writes to `out.bc`."""
+    with tempfile.TemporaryDirectory(prefix="pnacl-") as work:
+        build_with_zig([*arguments, "-target", "wasm32-wasi"], work)
+        return Path(work, "out.bc").read_bytes()
+
+
 def library_files(driver: str, *flags: str) -> list[str]:
     """The start file and the archives, read from the command that links an empty program."""
     with tempfile.TemporaryDirectory(prefix="pnacl-") as work:

@@ -66,11 +66,6 @@ class Boundary:
 
     def _import(self, function: FunctionSymbol) -> None:
         ref, notes = function.ref, self.program.notes
-        if ref.startswith(("@llvm.nacl.setjmp", "@llvm.nacl.longjmp")):
-            raise PNaClError(
-                f"the program uses {function.name}, which WASI cannot do without exception "
-                "handling; return errors instead, or use a back end that has it"
-            )
         if intrinsic := form.target_intrinsic(ref):
             self.features.update(intrinsics.features(intrinsic))
             intrinsics.bind(self.program, function, self._native(function), self.glue)

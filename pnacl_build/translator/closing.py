@@ -10,6 +10,7 @@ from pnacl_build.link import stage
 from pnacl_build.link.linker import Linker, runtime_for
 from pnacl_build.link.roots import MAINS
 from pnacl_build.link.startup import CALL_DTORS, is_like_main
+from pnacl_build.passes.program.control import jumps
 from pnacl_build.passes.program.threads import make_single_threaded
 from pnacl_build.support.errors import PNaClError
 from pnacl_build.translator import undefined
@@ -50,6 +51,7 @@ def _runs_as_main(native: str) -> bool:
 def _needs_libraries(program: StableModule) -> bool:
     return (
         bool(program.notes.aliases)
+        or jumps.is_needed(program)
         or any(has_opcode(each, "frem") for each in program.definitions())
         or any(
             ref not in program.notes.wasm_imports and not form.target_intrinsic(ref)

@@ -66,7 +66,7 @@ def test_the_command_writes_what_the_api_returns(project, command, flags, option
         ("simplify absent.ll", "absent.ll: cannot read"),
         ("simplify bad.ll", "bad.ll:2"),
         ("simplify a.ll --int-bits 48", "must be 32 or 64"),
-        ("simplify a.ll --exceptions throw", "must be refuse or abort"),
+        ("simplify a.ll --exceptions throw", "must be lower or abort or refuse"),
         ("simplify a.ll --profile fast", "unknown profile 'fast'"),
         ("simplify a.ll --passes zzz", "unknown pass 'zzz'"),
         ("simplify a.ll --print-after zzz", "unknown pass 'zzz'"),

@@ -5,7 +5,7 @@ import re
 import struct
 
 import pytest
-from wasm_programs import WASM32, Source
+from wasm_programs import Source
 
 from pnacl_build import PNaClError, simplify
 from pnacl_build.testing import Snippet
@@ -144,7 +144,7 @@ define i32 @next(i32 %x) {
   %y = add i32 %x, 1
   ret i32 %y
 }
-define i32 @f(i32 %x) ATTRIBUTES personality ptr @personality {
+define i32 @f(i32 %x) personality ptr @personality {
   %y = invoke i32 @next(i32 %x) to label %done unwind label %pad
 pad:
   %caught = landingpad { ptr, i32 } catch ptr null
@@ -154,25 +154,12 @@ done:
   ret i32 %r
 }
 """
-WITH_HANDLING = CATCHES.replace("ATTRIBUTES", '"target-features"="+exception-handling"')
-PLAIN = CATCHES.replace("ATTRIBUTES", "")
-
-
-def test_landing_pads_go_where_the_target_drops_them():
-    assert Snippet(PLAIN).compare("f", 4) == 5
 
 
 @pytest.mark.parametrize(
-    "text",
-    [
-        WASM32 + WITH_HANDLING,
-        'target triple = "wasm32-unknown-emscripten"' + PLAIN,
-        'target triple = "i686-linux-gnu"' + PLAIN,
-        PLAIN,
-    ],
-    ids=["wasm32 with handling", "emscripten", "i686", "no target"],
+    "text", ['target triple = "i686-linux-gnu"' + CATCHES, CATCHES], ids=["i686", "no target"]
 )
-def test_other_landing_pads_go_only_on_request(text):
+def test_other_targets_landing_pads_go_only_on_request(text):
     with pytest.raises(PNaClError, match=r"(?s)@f.*-fno-exceptions.*panic=abort.*PNACL_EXCEPTIONS"):
         simplify(text)
     assert "call i32 @next" in simplify(text, exceptions="abort")
@@ -186,7 +173,11 @@ def test_other_landing_pads_go_only_on_request(text):
         ("long double f(long double x) { return x * x; }", "", "-mlong-double-64"),
         ('void f(void) { __asm__("pause"); }', "", "inline assembly"),
         ('__asm__(".text");', "", "file-level assembly"),
-        ("int g(void); int f(void) { [[clang::musttail]] return g(); }", "", "musttail"),
+        (
+            "int sigsetjmp(void *, int); int f(void *p) { return sigsetjmp(p, 1); }",
+            "",
+            "signal mask",
+        ),
         ("int f(int __seg_gs *p) { return *p; }", "", "one address space"),
         (
             'int g(void); void *r(void) { return g; } int f(void) __attribute__((ifunc("r")));',

@@ -138,14 +138,6 @@ def test_a_callback_whose_signature_changed_traps(tmp_path):
     [
         ("int nowhere(void); int main(void) { return nowhere(); }", "libraries define nowhere"),
         (
-            "int setjmp(void *); int main(void) { int state[64]; return setjmp(state); }",
-            r"llvm\.nacl\.setjmp",
-        ),
-        (
-            "void longjmp(void *, int); int main(void) { int state[64]; longjmp(state, 1); }",
-            r"llvm\.nacl\.longjmp",
-        ),
-        (
             "typedef int v __attribute__((vector_size(16)));"
             '__attribute__((import_name("take"))) int take(v);'
             "int main(void) { return take((v){1}); }",

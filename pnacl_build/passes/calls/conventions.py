@@ -83,8 +83,7 @@ def _call(b: Builder, call: Instruction) -> None:
         )
     elif how.forwards and isinstance(callee, Symbol) and not callee.is_imported:
         raise b.refuse("this thunk passes its variadic arguments to a function of another type")
-    # A thunk is `musttail` only because nothing else can pass `...` on.
-    call.detail = how._replace(signature=signature, tail="" if how.forwards else how.tail)
+    call.detail = how._replace(signature=signature)
 
 
 def _padded(b: Builder, call: Instruction) -> Signature:

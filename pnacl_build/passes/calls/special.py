@@ -6,6 +6,7 @@ from hashlib import blake2b
 from pnacl_build.abi import convention
 from pnacl_build.abi.addresses import function_behind
 from pnacl_build.abi.form import function_type
+from pnacl_build.abi.notes import is_wasm32
 from pnacl_build.abi.stable_module import StableModule
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
@@ -20,9 +21,10 @@ from pnacl_build.passes.calls import assembly
 from pnacl_build.passes.calls.mismatches import adapted, coerced
 
 _SETJMP = ("@setjmp", "@_setjmp")
-_LONGJMP = ("@longjmp", "@_longjmp", "@__longjmp_chk")
-_RETURNS_TWICE = ("@sigsetjmp", "@__sigsetjmp", "@vfork", "@getcontext", "@savectx")
-_SPECIAL = frozenset((*_SETJMP, *_LONGJMP, *_RETURNS_TWICE))
+_LONGJMP = ("@longjmp", "@_longjmp", "@siglongjmp", "@__longjmp_chk")
+_SIGSETJMP = ("@sigsetjmp", "@__sigsetjmp")
+_RETURNS_TWICE = ("@vfork", "@getcontext", "@savectx")
+_SPECIAL = frozenset((*_SETJMP, *_SIGSETJMP, *_LONGJMP, *_RETURNS_TWICE))
 
 
 def run(function: Function) -> None:
@@ -31,7 +33,7 @@ def run(function: Function) -> None:
 
 def _is_special(call: Instruction) -> bool:
     callee, how = call.operands[0], call.call
-    if how.bundles or how.tail == "musttail ":
+    if how.bundles:
         return True
     if isinstance(callee, FunctionSymbol):
         return callee.ref in _SPECIAL or callee.signature.shape is not how.signature.shape
@@ -40,8 +42,6 @@ def _is_special(call: Instruction) -> bool:
 
 def _lower(b: Builder, call: Instruction) -> Value | None:
     callee, signature = call.operands[0], call.call.signature
-    if call.call.tail == "musttail ":
-        raise b.refuse("the stable form cannot promise a tail call; remove the musttail attribute")
     if set(re.findall(r'"(.*?)"\(', call.call.bundles)) - {"kcfi"}:
         raise b.refuse("operand bundles have no stable form")
     del call.operands[1 + len(signature.parameters) :]
@@ -58,6 +58,8 @@ def _lower(b: Builder, call: Instruction) -> Value | None:
         lowered = convention.lowered(signature, b.goal.int_bits)
         if function_type(lowered) == function_type(actual.signature):
             return None
+    if call.call.tail == "musttail ":
+        raise b.refuse("this tail call disagrees with its callee's signature; correct the call")
     if callee.is_imported or callee.is_interposable:  # only the linker will know the real signature
         digest = blake2b(signature.essential.text.encode(), digest_size=4).hexdigest()
         ref = global_ref(f"{callee.name}$as${digest}")
@@ -68,7 +70,12 @@ def _lower(b: Builder, call: Instruction) -> Value | None:
 
 def _jump(b: Builder, call: Instruction) -> Value:
     callee, *arguments = call.operands
-    if callee.ref in _SETJMP and len(arguments) == 1:
+    if callee.ref in _SIGSETJMP and len(arguments) == 2:
+        # WebAssembly has no signals, and so no mask of them to save.
+        saves_mask = arguments.pop().number != 0
+        if saves_mask and not is_wasm32(b.function.module.triple):
+            raise b.refuse("the stable form cannot save the signal mask; pass 0 to sigsetjmp")
+    if callee.ref in (*_SETJMP, *_SIGSETJMP) and len(arguments) == 1:
         return coerced(b, b.intrinsic("llvm.nacl.setjmp", I32, arguments, ()), call.type) or REMOVED
     if callee.ref in _LONGJMP and len(arguments) == 2:
         b.intrinsic("llvm.nacl.longjmp", VOID, arguments, ())

@@ -4,12 +4,15 @@ invoke void @f() to label %next unwind label %pad   ->  call void @f()
                                                         br label %next
 """
 
+from pnacl_build.abi.notes import is_wasm32
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.rewrite import REMOVED, Rule, rewrite
 from pnacl_build.ir.types import I32, VOID
 from pnacl_build.ir.values import Instruction, Value, intrinsic_op
+
+FUNCLETS = ("catchswitch", "cleanuppad")
 
 
 def run(function: Function) -> None:
@@ -18,37 +21,35 @@ def run(function: Function) -> None:
         function.remove_unreachable_blocks()
 
 
-def _may_ignore_exceptions(function: Function) -> bool:
-    """Without its exception handling feature, WebAssembly's own back end drops landing pads."""
-    module = function.module
-    return module.goal.exceptions == "abort" or (
-        module.triple.startswith("wasm32")
-        and "emscripten" not in module.triple
-        and function.ops.isdisjoint(("catchswitch", "cleanuppad"))
-        and "+exception-handling" not in module.attributes(function.symbol.after)
-    )
+def plain_call(b: Builder, found: Instruction) -> Value:
+    """The call that an `invoke` or a `callbr` makes."""
+    callee, *arguments = found.operands
+    if callee.ref.startswith("@llvm."):
+        how = found.call._replace(intrinsic=callee.ref)
+        return b.emit(intrinsic_op(callee.ref), found.type, arguments, how)
+    return b.emit("call", found.type, found.operands, found.call)
 
 
 def _fall_through(b: Builder, found: Instruction) -> Value:
     """An `invoke` that does not unwind, or an `asm goto` that does not jump."""
-    if found.op == "invoke" and not _may_ignore_exceptions(b.function):
+    if found.op == "invoke" and b.goal.exceptions != "abort":
         raise b.refuse(
-            "exception handling has no stable form; compile with -fno-exceptions (C++) or "
-            '-C panic=abort (Rust), or set PNACL_EXCEPTIONS="abort" (--exceptions abort) so that '
-            "nothing is ever caught"
+            f"{_why_not_lowered(b.function)} with -fno-exceptions (C++) or -C panic=abort (Rust), "
+            'or set PNACL_EXCEPTIONS="abort" (--exceptions abort) so that a throw ends the program'
         )
-    callee, *arguments = found.operands
-    if callee.ref.startswith("@llvm."):
-        call = b.emit(
-            intrinsic_op(callee.ref),
-            found.type,
-            arguments,
-            found.call._replace(intrinsic=callee.ref),
-        )
-    else:
-        call = b.emit("call", found.type, found.operands, found.call)
+    call = plain_call(b, found)
     b.jump(found.blocks[0])
     return call
+
+
+def _why_not_lowered(function: Function) -> str:
+    if function.module.goal.exceptions == "refuse":
+        return "exception handling is refused, as was asked; compile"
+    if not is_wasm32(function.module.triple):
+        return "exceptions are lowered for wasm32 alone; compile with --target=wasm32-wasi, or"
+    if not function.ops.isdisjoint(FUNCLETS):
+        return "WebAssembly's own exceptions are not lowered; compile without -fwasm-exceptions, or"
+    return "the pass `exceptions` has not run; enable it, or compile"
 
 
 def _indirect_branch(b: Builder, found: Instruction) -> Value:

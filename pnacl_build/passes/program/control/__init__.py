@@ -1,0 +1,1 @@
+"""Exceptions, `longjmp` and guaranteed tail calls become `br`, `call` and `ret`."""
