@@ -1,5 +1,6 @@
 """Constant addresses, as a symbol plus a number."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from pnacl_build.ir.constants import BlockAddress, Expression, Float, Undefined, Zero, to_signed
@@ -58,8 +59,33 @@ def evaluate(module: Module, value: Value, through_aliases: bool = False) -> Add
                 return Address(None if other.symbol else symbol, addend - other.addend)
     raise PNaClError(
         f"the constant `{value.ref[:200]}` is not one symbol plus a number, which is all that "
-        "stable data can hold; for a table of relative pointers, compile with -fno-pic"
+        "stable data can hold beside the 32-bit distance between two symbols; compute it when the "
+        "program runs"
     )
+
+
+def evaluate_word(module: Module, value: Value) -> tuple[Address, Symbol | None]:
+    """A constant in data, and the symbol whose address is taken from it if it is a distance."""
+    if module.layout.bits(value.type) == 32 and isinstance(value, Expression):
+        signs, addend = _sum(module, value)
+        ends = {sign: symbol for symbol, sign in signs.items() if sign}
+        if ends.keys() == {1, -1} and sum(map(abs, signs.values())) == 2:
+            return Address(ends[1], addend), ends[-1]
+    return evaluate(module, value), None
+
+
+def _sum(module: Module, value: Value) -> tuple[Counter[Symbol], int]:
+    """The low 32 bits, as how many times each address counts and a number."""
+    if isinstance(value, Expression) and value.type.kind != "vector":
+        first = value.operands[0]
+        if value.opcode in CASTS and module.layout.bits(first.type) >= 32:
+            return _sum(module, first)
+        if value.opcode in ("add", "sub"):
+            (signs, addend), (others, other) = (_sum(module, each) for each in value.operands)
+            (signs.update if value.opcode == "add" else signs.subtract)(others)
+            return signs, addend + other if value.opcode == "add" else addend - other
+    symbol, addend = evaluate(module, value)
+    return Counter([symbol] if symbol else []), addend
 
 
 def needs_linker(module: Module, alias: Alias) -> bool:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from pnacl_build.abi.addresses import Address, evaluate
+from pnacl_build.abi.addresses import Address, evaluate_word
 from pnacl_build.ir.constants import Aggregate, Bytes, Expression, Undefined, Zero, constant
 from pnacl_build.ir.module import Module
-from pnacl_build.ir.symbols import Variable
+from pnacl_build.ir.symbols import Symbol, Variable
 from pnacl_build.ir.text import quote
 from pnacl_build.ir.types import I8, I32, PTR, array, struct
 from pnacl_build.ir.values import Value
@@ -50,7 +50,8 @@ def size_of(piece: Piece) -> int:
     return piece if isinstance(piece, int) else piece.type.count if isinstance(piece, Bytes) else 4
 
 
-def flatten(module: Module, value: Value) -> list[Piece]:
+def flatten(module: Module, value: Value, bases: list[tuple[int, Symbol]]) -> list[Piece]:
+    """A distance is the address of its far end. Its offset and its near end are put in `bases`."""
     size = module.layout.size(value.type)
     if size >> 32:
         raise PNaClError(f"a variable of {size} bytes does not fit in a 32-bit address space")
@@ -63,6 +64,9 @@ def flatten(module: Module, value: Value) -> list[Piece]:
             run.clear()
 
     for offset, item in (*_contents(module, value, 0), (size, b"")):
+        if isinstance(item, Symbol):
+            bases.append((offset, item))
+            continue
         if offset - end >= LONG_RUN:
             close_run()
             pieces.append(offset - end)
@@ -82,7 +86,9 @@ def flatten(module: Module, value: Value) -> list[Piece]:
     return pieces or [0]
 
 
-def _contents(module: Module, value: Value, offset: int) -> Iterator[tuple[int, bytes | Address]]:
+def _contents(
+    module: Module, value: Value, offset: int
+) -> Iterator[tuple[int, bytes | Address | Symbol]]:
     """All that is not known to be zero, in order."""
     layout, type = module.layout, value.type
     if isinstance(value, Zero | Undefined):
@@ -90,7 +96,9 @@ def _contents(module: Module, value: Value, offset: int) -> Iterator[tuple[int, 
     if isinstance(value, Bytes):
         yield offset, value.data
     elif not isinstance(value, Aggregate):
-        address = evaluate(module, value)
+        address, base = evaluate_word(module, value)
+        if base:
+            yield offset, base
         if address.symbol:
             yield offset, address
         elif number := address.addend % (1 << layout.bits(type)):

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from pnacl_build.abi import droppable, form, notes
+from pnacl_build.abi import droppable, form, notes, tables
 from pnacl_build.abi.addresses import evaluate, function_behind, needs_linker
 from pnacl_build.abi.convention import has_hidden_result
 from pnacl_build.abi.function_writer import FunctionWriter
+from pnacl_build.abi.groups import note_groups
 from pnacl_build.abi.symbol_writer import SymbolWriter, linkage
 from pnacl_build.ir.builder import Builder, build_function
 from pnacl_build.ir.constants import constant, member
@@ -112,7 +113,13 @@ class ModuleWriter:
                 self.notes.native.setdefault(ref, addition.native)
             if addition.meant:
                 self.notes.aliases[ref] = notes.Alias("call", addition.meant, 0)
+        note_groups(self.module, self.notes)
+        texts, added = tables.spelled(
+            self.symbols, self.module.symbols.values(), variables + functions, self.notes.aliases
+        )
+        variables, functions = texts[: len(variables)] + added, texts[len(variables) :]
         used = {*GLOBAL.findall("".join(variables + functions)), *self.notes.keep}
+        used.update(base for words in self.notes.distances.values() for _, base in words)
         used.update(alias.target for alias in self.notes.aliases.values())
         for symbol in imports:
             if symbol.ref in used:
@@ -164,13 +171,22 @@ class ModuleWriter:
             table = form.STRUCTORS[found[1] == "fini"]
             for function in _scalars(variable.initializer):
                 self._add_structor(table, int(found[2] or _LAST_PRIORITY), function)
-        return self.symbols.definition(variable)
+        text = self.symbols.definition(variable)
+        if bases := self.symbols.bases.get(variable):
+            if variable.thread_local:
+                raise PNaClError("a thread-local cannot start as the distance between two symbols")
+            self.notes.distances[variable.ref] = [(offset, base.ref) for offset, base in bases]
+        return text
 
     def _special(self, symbol: Symbol) -> None:
         items = list(_scalars(symbol.initializer)) if isinstance(symbol, Variable) else []
         if symbol.ref in form.STRUCTORS:
-            for priority, function in zip(items[::3], items[1::3], strict=True):
-                self._add_structor(symbol.ref, priority.number or 0, function)
+            for priority, function, keyed in zip(items[::3], items[1::3], items[2::3], strict=True):
+                key, index = evaluate(self.module, keyed).symbol, len(self._structors[symbol.ref])
+                if not (key and key.is_imported):  # or it is for the module that defines the key
+                    self._add_structor(symbol.ref, priority.number or 0, function)
+                if key and len(self._structors[symbol.ref]) > index:
+                    self.notes.keys[symbol.ref, index] = key.ref
         elif symbol.ref in ("@llvm.used", "@llvm.compiler.used"):
             kept = (evaluate(self.module, item).symbol for item in items)
             self.notes.keep += [item.ref for item in kept if item]

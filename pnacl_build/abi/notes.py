@@ -26,6 +26,11 @@ class Alias(NamedTuple):
     offset: int
 
 
+class Comdat(NamedTuple):
+    kind: str
+    members: list[str]
+
+
 @dataclass
 class Notes:
     """The comments that open a stable file. Symbols are keyed by plain reference (`@main`)."""
@@ -44,6 +49,11 @@ class Notes:
     wasm_imports: dict[str, tuple[str, str]] = field(default_factory=dict)  # module, field
     wasm_exports: dict[str, str] = field(default_factory=dict)
     entry: str | None = None
+    comdats: dict[str, Comdat] = field(default_factory=dict)
+    keys: dict[tuple[str, int], str] = field(default_factory=dict)  # by structor table and index
+    sections: dict[str, list[str]] = field(default_factory=dict)
+    # By variable: the offset of a word, and the symbol whose address is to be taken from it.
+    distances: dict[str, list[tuple[int, str]]] = field(default_factory=dict)
     version: int = VERSION  # of the file that these were read from
     without: frozenset[str] = frozenset()  # what the machine lacks, and the file does not use
     # A program's internal symbols that were external in their modules.
@@ -102,6 +112,17 @@ class Notes:
             *([f"exceptions abort {_listed(aborting)}"] if aborting else []),
             *(f"keep {ref}" for ref in self.keep),
             *(f"alias {ref} {a.linkage} {a.target} {a.offset}" for ref, a in self.aliases.items()),
+            *(
+                f"comdat {_literal(n)} {c.kind} {' '.join(c.members)}"
+                for n, c in self.comdats.items()
+            ),
+            *(f"key {table} {index} {ref}" for (table, index), ref in self.keys.items()),
+            *(f"section {_literal(name)} {' '.join(refs)}" for name, refs in self.sections.items()),
+            *(
+                f"distance {ref} {offset} {base}"
+                for ref, words in self.distances.items()
+                for offset, base in words
+            ),
             *(f"native {ref} {signature}" for ref, signature in self.native.items()),
             *(
                 f"wasm-import {ref} {_literal(module)} {_literal(name)}"
@@ -174,6 +195,14 @@ def _read_note(notes: Notes, words: list[str]) -> None:
             notes.keep.append(ref)
         case ["alias", ref, linkage, target, offset]:
             notes.aliases[ref] = Alias(linkage, target, int(offset))
+        case ["comdat", name, kind, *members]:
+            notes.comdats[_string(name)] = Comdat(kind, members)
+        case ["key", table, index, ref]:
+            notes.keys[table, int(index)] = ref
+        case ["section", name, *refs]:
+            notes.sections[_string(name)] = refs
+        case ["distance", ref, offset, base]:
+            notes.distances.setdefault(ref, []).append((int(offset), base))
         case ["native", ref, *signature]:
             notes.native[ref] = " ".join(signature)
         case ["wasm-import", ref, module, name]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from pnacl_build.abi import form, stable_bodies
+from pnacl_build.abi import form, stable_bodies, tables
 from pnacl_build.abi.addresses import Address
 from pnacl_build.abi.data import FlatVariable
 from pnacl_build.abi.notes import HEADER, LAYOUT, Notes, read_notes
@@ -32,6 +32,16 @@ class StableModule(Module):
     def add(self, *symbols: Symbol) -> None:
         self.symbols.update((symbol.ref, symbol) for symbol in symbols)
 
+    def remove(self, refs: Iterable[str]) -> None:
+        for ref in refs:
+            del self.symbols[ref]
+        self._forget_lines()
+
+    def _forget_lines(self) -> None:
+        """The readers remember which symbol each name meant."""
+        self.syntax.constants.clear()
+        vars(self).pop("shapes", None)
+
     def make_way(self, ref: str) -> str:
         """Gives a symbol another name, and returns that."""
         new = ref
@@ -42,6 +52,7 @@ class StableModule(Module):
         in_order = list(self.symbols.values())
         self.symbols.clear()
         self.add(*in_order)
+        self._forget_lines()
         for symbol in self.definitions():
             symbol.body = renamed(symbol.body, names)
         for entries in self.structors.values():
@@ -75,7 +86,8 @@ class StableModule(Module):
         if isinstance(symbol, FunctionSymbol):
             return stable_bodies.uses(symbol)
         pieces = symbol.pieces if isinstance(symbol, FlatVariable) else []
-        return [*dict.fromkeys(p.symbol.ref for p in pieces if isinstance(p, Address) and p.symbol)]
+        held = [piece.symbol.ref for piece in pieces if isinstance(piece, Address) and piece.symbol]
+        return [*dict.fromkeys(held + [ref for _, ref in self.notes.distances.get(symbol.ref, ())])]
 
     def named_by(self, symbol: Symbol) -> list[str]:
         return [use.removesuffix("(") for use in self.uses(symbol)]
@@ -90,11 +102,11 @@ class StableModule(Module):
         """As it is written."""
         return "internal" if symbol.ref in self.notes.shared else symbol.linkage
 
-    def text(self) -> str:
-        """The file, in plain form."""
-        return self.notes.text() + self.part(self.symbols.values())
+    def text(self, draft: bool = False) -> str:
+        """The file, in plain form. A `draft`, which is only to be read again, has short types."""
+        return self.notes.text() + self.part(self.symbols.values(), draft)
 
-    def part(self, symbols: Iterable[Symbol]) -> str:
+    def part(self, symbols: Collection[Symbol], draft: bool = False) -> str:
         """The target and these symbols: variables, declarations, then definitions."""
         writer = SymbolWriter(self)
         variables, declarations, functions = list[str](), list[str](), list[str]()
@@ -112,7 +124,12 @@ class StableModule(Module):
                 functions.append(f"define {linked}{header} {{{symbol.body}}}\n")
         variables += writer.structor_tables(self.structors)
         code = stable_bodies.with_types("\n".join(functions), types)
-        return "\n".join(filter(None, [HEADER, "".join(variables), "".join(declarations), code]))
+        (data, code), added = tables.spelled(
+            writer, () if draft else symbols, ["".join(variables), code]
+        )
+        return "\n".join(
+            filter(None, [HEADER, "".join([data, *added]), "".join(declarations), code])
+        )
 
 
 def set_linkage(symbol: Symbol, linkage: str) -> None:

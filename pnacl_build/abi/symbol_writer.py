@@ -11,6 +11,9 @@ from pnacl_build.ir.signature import Signature
 from pnacl_build.ir.symbols import Helper, Symbol, Variable
 from pnacl_build.ir.types import braces
 
+SHORT_TYPE = "[0 x i8]"  # stands for that of a table of more than this many pieces; see `tables`
+_MOST_PIECES = 256
+
 
 def linkage(symbol: Symbol) -> str:
     """With a trailing space, or empty for the default."""
@@ -32,6 +35,8 @@ class SymbolWriter:
     def __init__(self, module: Module) -> None:
         self.module = module
         self._types: dict[Symbol, str] = {}
+        self._full_types: dict[Symbol, str] = {}
+        self.bases: dict[Variable, list[tuple[int, Symbol]]] = {}  # of the distances in each
         self._pieces: dict[Variable, list[data.Piece]] = {}
 
     def signature(self, symbol: Symbol) -> Signature | None:
@@ -43,8 +48,21 @@ class SymbolWriter:
     def type(self, symbol: Symbol) -> str:
         """What the symbol points to."""
         if symbol not in self._types:
-            self._types[symbol] = self._type(symbol)
+            self._types[symbol] = SHORT_TYPE if self.is_long(symbol) else self._type(symbol)
         return self._types[symbol]
+
+    def full_type(self, symbol: Symbol) -> str:
+        if symbol not in self._full_types:
+            self._full_types[symbol] = self._type(symbol)
+        return self._full_types[symbol]
+
+    def is_long(self, symbol: Symbol) -> bool:
+        return (
+            isinstance(symbol, Variable)
+            and not (symbol.is_imported or symbol.ref.startswith("@llvm."))
+            and symbol.may_hold_addresses
+            and len(self._flattened(symbol)) > _MOST_PIECES
+        )
 
     def _type(self, symbol: Symbol) -> str:
         if symbol.ref.startswith("@llvm."):
@@ -64,7 +82,8 @@ class SymbolWriter:
             return variable.pieces
         if variable not in self._pieces:
             assert variable.initializer
-            self._pieces[variable] = data.flatten(self.module, variable.initializer)
+            bases = self.bases[variable] = []
+            self._pieces[variable] = data.flatten(self.module, variable.initializer, bases)
         return self._pieces[variable]
 
     def declaration(self, symbol: Symbol) -> str:
@@ -79,7 +98,7 @@ class SymbolWriter:
 
     def definition(self, variable: Variable, linked: str | None = None) -> str:
         values = [f"{_piece_type(p)} {self._piece(p)}" for p in self._flattened(variable)]
-        value = values[0] if len(values) == 1 else f"{self.type(variable)} {_packed(values)}"
+        value = values[0] if len(values) == 1 else f"{self.full_type(variable)} {_packed(values)}"
         return self._variable(variable, linkage(variable) if linked is None else linked, value)
 
     def structor_tables(self, tables: Mapping[str, list[tuple[int, str]]]) -> Iterator[str]:

@@ -92,7 +92,7 @@ class ModuleJob:
         if self._stepwise:
             self._in_steps(lowerer)
         elif wanted := {symbol.ref for symbol in lowerer.definitions()}:
-            self._lower(Outline(module.text(), wanted), lambda refs: lowerer, None)
+            self._lower(Outline(module.text(draft=True), wanted), lambda refs: lowerer, None)
 
     def _in_steps(self, lowerer: Lowerer) -> str:
         from pnacl_build.engine.stepwise import lower_stepwise

@@ -148,12 +148,15 @@ class Linker:
         self.mismatches = thunks.mismatches
         self.live = set(reach.live)
         self.files = {merger.names[s]: at.file.name for s, at in reach.live.items() if s.defined}
-        merged = set(program.symbols)
+        merged = set(_global_names(program))
         closed, plugins = bool(self.runtime), self._run_plugins if self.plugins else None
         stage.take(stage.steps(merger, roots, closed, self.single_threaded, plugins), program)
         if plugins:
             plugins(program)
             remove_unused(program)
         program.notes.gather_passes(symbol.ref for symbol in program.definitions())
-        new = [ref for ref in program.symbols if ref not in merged]
-        return program, [ref for ref in new if not program.symbols[ref].is_local]
+        return program, [ref for ref in _global_names(program) if ref not in merged]
+
+
+def _global_names(program: StableModule) -> list[str]:
+    return [ref for ref, symbol in program.symbols.items() if not symbol.is_local]

@@ -35,6 +35,8 @@ class Merger:
         program, notes, roots = self.program, self.program.notes, self._roots
         notes.kind, notes.entry, notes.wasm_exports = "program", roots.entry, roots.wasm_exports
         notes.keep = [*dict.fromkeys(self.names[k.symbol] for k in roots.kept if k.symbol)]
+        for section, members in roots.sections.items():
+            notes.sections[section] = [self._name(member) for member in members]
         for symbol in self._symbols:
             program.add(self._copy(symbol))
             name, native = self.names[symbol], self._reach.live[symbol].native
@@ -52,6 +54,8 @@ class Merger:
             new, uses = program.symbols[self.names[symbol]], self._reach.uses[symbol]
             if isinstance(new, FlatVariable):
                 new.pieces = [self._piece(symbol, piece) for piece in new.pieces]
+                if words := self._reach.live[symbol].file.notes.distances.get(symbol.ref):
+                    notes.distances[new.ref] = [(at, self._name(uses[base])) for at, base in words]
             elif isinstance(new, FunctionSymbol):
                 spelled = {u: self._name(to) + "(" * u.endswith("(") for u, to in uses.items()}
                 new.body = relinked(new.body, {u: n for u, n in spelled.items() if u != n})

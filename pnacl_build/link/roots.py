@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from pnacl_build.abi.notes import is_wasm32
 from pnacl_build.ir.symbols import FunctionSymbol, Symbol
 from pnacl_build.ir.text import readable, suffixed
+from pnacl_build.link.replaceable import ALLOCATORS, is_used_by_libraries
 from pnacl_build.link.startup import CALL_CTORS, CALL_DTORS, GET_ENVIRON, Startup, as_function
 from pnacl_build.link.table import Binding, Library, SymbolTable
 from pnacl_build.link.thread_exit import thread_exit
@@ -15,13 +17,7 @@ MAINS = ("@__main_argc_argv", "@main", "@__main_void", "@__original_main")
 _START = "@_start"
 _EXIT_HANDLERS = ("@atexit", "@__cxa_atexit")
 _PAGE_BYTES = 65536
-_SECTION_BOUND = re.compile(r"@__(?:start|stop)_\w+")
-# What a native C or C++ library calls by name, so that a program can replace it.
-_REPLACEABLE = re.compile(
-    r"@(?:(?:__libc_)?(?:malloc|calloc|realloc|free|memalign)|aligned_alloc|posix_memalign"
-    r"|reallocarray|p?valloc|malloc_usable_size|__cxa_pure_virtual|_ZNSt3__122__libcpp_verbose_abortEPKcz"
-    r"|(?:_Zn[wa][jm]|_Zd[la]Pv[jm]?)(?:St11align_val_t)?(?:RKSt9nothrow_t)?)"
-)
+_SECTION_BOUND = re.compile(r"@__(?:start|stop)_(\w+)")
 
 
 @dataclass
@@ -33,6 +29,7 @@ class Roots:
     construct: Binding | None = None  # runs the constructors, if exports have to
     constructing: list[str] = field(default_factory=list)  # those exports
     kept: list[Binding] = field(default_factory=list)
+    sections: dict[str, list[Binding]] = field(default_factory=dict)  # whose bounds are used
     bindings: list[Binding] = field(default_factory=list)  # of all the above
 
 
@@ -71,10 +68,29 @@ class RootFinder:
         for ref in wanted:
             if ref not in roots.exports:
                 self._name(ref, table.lookup(ref))
-        roots.kept = [table.resolve(each, ref) for each in table.modules for ref in each.notes.keep]
+        roots.kept = [
+            table.resolve(module, ref)
+            for module in table.modules
+            for ref in module.notes.keep
+            if not table.is_discarded(module, ref)
+        ]
+        if not self._closed and is_wasm32(self._startup.module.triple):
+            self._keep_replacements()
         roots.construct = construct if roots.constructing else None
         roots.bindings += filter(None, [*roots.kept, roots.construct])
         return roots
+
+    def _keep_replacements(self) -> None:
+        for ref, binding in list(self._table.definitions.items()):
+            symbol = binding.symbol
+            if not (symbol and symbol.defined and is_used_by_libraries(ref)) or ref in MAINS:
+                continue
+            is_plain = not (
+                binding.offset or symbol in self._roots.names or "_odr" in symbol.linkage
+            )
+            if is_plain and binding.file is not self._startup.module:
+                self._name(ref, binding)
+                self._roots.kept.append(binding)
 
     def _export_rest(self, exports: Sequence[str], construct: Binding | None) -> None:
         """What the user asks for, what the source marks, and what native libraries will call."""
@@ -86,7 +102,7 @@ class RootFinder:
                 if (
                     construct
                     and isinstance(function, FunctionSymbol)
-                    and not _REPLACEABLE.fullmatch(ref)
+                    and not ALLOCATORS.fullmatch(ref)
                 ):
                     roots.constructing.append(ref)
         if not roots.exports:
@@ -94,7 +110,7 @@ class RootFinder:
                 "no module defines `main` or `_start`; name the entry point with --entry "
                 "(PNACL_ENTRY), or the symbols to keep with --export (PNACL_EXPORTS)"
             )
-        for ref in [] if self._closed else list(filter(_REPLACEABLE.fullmatch, table.definitions)):
+        for ref in [] if self._closed else list(filter(ALLOCATORS.fullmatch, table.definitions)):
             if ref not in roots.exports:
                 self._export(ref, table.lookup(ref))
 
@@ -162,12 +178,8 @@ class RootFinder:
         """Defines the symbols that compilers expect from a linker."""
         table, nowhere = self._table, Binding(self._startup.module, None)
         for ref in table.undefined():
-            if _SECTION_BOUND.fullmatch(ref) and table.only_weakly_needed(ref):
-                raise PNaClError(
-                    f"{readable(ref)} would be null, because the stable form has no sections; "
-                    "collect the entries in an array, or register each from a constructor",
-                    table.lookup(ref).file.name,
-                )
+            if (bound := _SECTION_BOUND.fullmatch(ref)) and self._collect(bound[1], ref):
+                continue
             if ref == CALL_CTORS and construct:
                 table.bind(ref, construct)
             elif ref == "@__dso_handle":
@@ -176,6 +188,27 @@ class RootFinder:
                 table.bind(ref, nowhere._replace(offset=_PAGE_BYTES))
             elif self._closed and table.only_weakly_needed(ref):
                 table.bind(ref, nowhere)
+
+    def _collect(self, section: str, bound: str) -> bool:
+        """Keeps the members of a section, and says whether it has any."""
+        table = self._table
+        members = [
+            table.resolve(module, ref)
+            for module in table.modules
+            for ref in module.notes.sections.get(section, ())
+            if table.is_kept(module, ref)
+        ]
+        for module in table.modules if members or table.only_weakly_needed(bound) else ():
+            if module.notes.version == 1:
+                raise PNaClError(
+                    f"{readable(bound)} is used, and this module, of version 1, does not say what "
+                    "it has in that section; lower its source again",
+                    module.name,
+                )
+        if members:
+            self._roots.sections[section] = members
+            self._roots.bindings += members
+        return bool(members)
 
     def _name_wasm_exports(self) -> None:
         for module in self._table.modules:

@@ -8,7 +8,7 @@ from pnacl_build.abi.stable_bodies import may_be_undefined
 from pnacl_build.abi.stable_module import StableModule
 from pnacl_build.link.merge import Merger
 from pnacl_build.link.roots import Roots
-from pnacl_build.passes.program import placement, remainders, threads
+from pnacl_build.passes.program import placement, relocation, remainders, sections, threads
 from pnacl_build.passes.program.control import jumps, tail_calls, throws
 from pnacl_build.passes.program.unused import remove_unused
 from pnacl_build.toolchain.installation import FROM_LIBCXX
@@ -31,11 +31,12 @@ def steps(
 ) -> list[Step]:
     """The built-in ones, in order. Plugins' passes follow them."""
     program = merger.program
-    steps: list[Step] = [partial(placement.redirect, places=merger.places)]
+    steps: list[Step] = []
     if roots.construct and roots.construct.symbol:
         # A host may call an export without the entry point, so each one sees to the constructors.
         construct = program.symbols[merger.names[roots.construct.symbol]]
         steps.append(partial(placement.call_first, callee=construct, callers=roots.constructing))
+    steps += [relocation.run, partial(placement.redirect, places=merger.places), sections.run]
     steps += [remainders.run] * closed
     steps += control_steps(program, closed, plugins)
     steps.append(threads.make_single_threaded if single_threaded else threads.lay_out_thread_locals)

@@ -34,13 +34,23 @@ class Startup(Generated):
 
     def structors(self, kind: str) -> list[tuple[tuple[int, int], Binding]]:
         """Each function listed in "ctors" or "dtors", after its priority and module's number."""
+        listed = f"@llvm.global_{kind}"
         entries, owners = [], dict[tuple[int, object], int]()
         for number, module in enumerate(self._table.modules):
-            for priority, ref in module.structors[f"@llvm.global_{kind}"]:
+            for index, (priority, ref) in enumerate(module.structors[listed]):
+                key = module.notes.keys.get((listed, index))
+                if self._table.is_discarded(module, ref) or (
+                    key and not self._table.is_kept(module, key)
+                ):
+                    continue
                 function = self._table.resolve(module, ref)
                 # Every module that has a copy of an inline function lists it.
                 inline = re.match("linkonce|weak_odr", module.symbols[ref].linkage)
-                if not inline or owners.setdefault((priority, function.symbol), number) == number:
+                if (
+                    key
+                    or not inline
+                    or owners.setdefault((priority, function.symbol), number) == number
+                ):
                     entries.append(((priority, number), function))
         return entries
 

@@ -12,7 +12,7 @@ from pnacl_build.ir.symbols import FunctionSymbol, Symbol
 from pnacl_build.ir.text import readable
 from pnacl_build.support.errors import PNaClError
 
-_UNDEFINED, _OVERRIDABLE_WEAK, _OVERRIDABLE, _WEAK, _COMMON, _STRONG = range(6)
+_UNDEFINED, _OVERRIDABLE_WEAK, _OVERRIDABLE, _DISCARDED, _WEAK, _COMMON, _STRONG = range(7)
 _RANKS = {"external": _STRONG, "common": _COMMON}
 
 
@@ -51,6 +51,8 @@ class SymbolTable:
         self.modules: dict[StableModule, None] = {}  # in link order
         self.definitions: dict[str, Binding] = {}
         self.declarations: dict[str, list[Binding]] = {}
+        self._comdats: dict[str, StableModule] = {}  # where each is kept from
+        self._discarded: set[tuple[StableModule, str]] = set()  # the members of other copies
         self._ranks: dict[str, int] = {}
         self._best: dict[str, Binding] = {}  # of the declarations
         self._unsearched: deque[StableModule] = deque()
@@ -61,10 +63,14 @@ class SymbolTable:
         self._prepare(module)
         self.modules[module] = None
         self._unsearched.append(module)
+        for name, comdat in module.notes.comdats.items():
+            if (first := self._comdats.setdefault(name, module)) is not module:
+                _require_same_comdat(name, first, module)
+                self._discarded.update((module, ref) for ref in comdat.members)
         for ref, linkage in defined_names(module).items():
-            rank = _RANKS.get(linkage, _WEAK)
+            rank = _DISCARDED if (module, ref) in self._discarded else _RANKS.get(linkage, _WEAK)
             if overridable:
-                rank = _OVERRIDABLE_WEAK if rank == _WEAK else _OVERRIDABLE
+                rank = _OVERRIDABLE_WEAK if rank <= _WEAK else _OVERRIDABLE
             self._offer(ref, rank, _definition(module, ref))
         for ref, symbol in module.symbols.items():
             if not symbol.defined and ref not in module.notes.aliases:
@@ -113,6 +119,14 @@ class SymbolTable:
         own = own_binding(module, ref)
         shared = module.symbols[ref].linkage != "internal" and self.knows(ref)
         return self.lookup(ref) if shared else own
+
+    def is_discarded(self, module: StableModule, ref: str) -> bool:
+        """Whether it is in a comdat of which another module's copy is kept."""
+        return (module, ref) in self._discarded
+
+    def is_kept(self, module: StableModule, ref: str) -> bool:
+        """Whether this module's definition is the one that the program has."""
+        return not self.is_discarded(module, ref) and self.resolve(module, ref).file is module
 
     def only_weakly_needed(self, ref: str) -> bool:
         return all(
@@ -187,6 +201,20 @@ def _larger(first: Binding, second: Binding) -> Binding:
         return first
     one.after = other.after = f", align {max(one.align or 1, other.align or 1)}"
     return second if other.size > one.size else first
+
+
+def _require_same_comdat(name: str, first: StableModule, other: StableModule) -> None:
+    """The first copy is kept, which all kinds but `any` allow only if the sizes agree."""
+
+    def size(module: StableModule) -> int:
+        members = map(module.symbols.get, module.notes.comdats[name].members)
+        return sum(member.size for member in members if isinstance(member, FlatVariable))
+
+    if other.notes.comdats[name].kind != "any" and size(first) != size(other):
+        raise PNaClError(
+            f"the comdat {name!r} has one size in {first.name} and another in {other.name}; "
+            "compile both with the same options"
+        )
 
 
 def _require_same_abi(first: StableModule, other: StableModule) -> None:

@@ -184,3 +184,15 @@ def test_progress_shows_on_a_terminal_only(project, line):
         os.close(screen)
         os.close(terminal)
     assert project.run(*line).stderr == ""
+
+
+def test_a_rewritten_file_keeps_its_mode_and_a_link_its_target(project, command):
+    project.write("private", "old")
+    (project.folder / "private").chmod(0o640)
+    (project.folder / "link").symlink_to("private")
+    command("simplify absent.ll -o link", status=1)
+    assert project.read("private") == "old"
+    command("simplify a.ll -o link")
+    assert "define" in project.read("private")
+    assert (project.folder / "private").stat().st_mode & 0o777 == 0o640
+    assert (project.folder / "link").is_symlink()

@@ -1,6 +1,7 @@
 """The function cache and the workers never change a byte, and reuse all that they can."""
 
 import re
+import zlib
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
@@ -134,6 +135,65 @@ def test_a_plugin_may_depend_on_any_initialiser(lower):
     lower(MODULE, plugins=plugins)
     assert lower(MODULE, plugins=plugins) == 0
     assert lower(MODULE.replace("i32 3, i32 4", "i32 5, i32 4"), plugins=plugins) == 4
+
+
+@pytest.mark.parametrize(
+    ("look", "old", "new", "redone"),
+    [
+        (
+            lambda f: f.symbol.name,
+            "\ndeclare i32",
+            "\ndefine void @new() {\n  ret void\n}\ndeclare i32",
+            1,
+        ),
+        (lambda f: f.symbol.name, 'c"cd', 'c"xy', 0),
+        (lambda f: len(f.module.symbols), "\n@table", "\n@new = global i8 0\n@table", 4),
+        (lambda f: "@new" in f.module.symbols, "\n@table", "\n@new = global i8 0\n@table", 4),
+        (lambda f: f.look_up("@field").body.count("11"), "%v, 10", "%v, 11", 4),
+        (lambda f: f.look_up("@field").linkage, "%v, 10", "%v, 11", 1),
+        (lambda f: f.look_up("@outside").after, "@outside(i32)", '@outside(i32) section "x"', 4),
+        (lambda f: [x.initializer for x in strings(f)], 'c"cd', 'c"xy', 1),
+        (lambda f: [x.name for x in strings(f)], "@.str.1", "@.str.2", 1),
+    ],
+)
+def test_a_plugins_key_holds_what_it_looked_at(lower, look, old, new, redone):
+    def name_entry(function):
+        function.blocks[0].ref = f"%entry{zlib.crc32(repr(look(function)).encode())}"
+
+    class Plugin:
+        @hookimpl
+        def pnacl_passes(self):
+            return [FunctionPass(name="name-entry", purpose="", run=name_entry)]
+
+    lower(MODULE, plugins=[Plugin()])
+    assert lower(MODULE.replace(old, new), plugins=[Plugin()]) == redone
+
+
+def strings(function):
+    return [
+        x for found in function.instructions() if found.op == "select" for x in found.operands[1:]
+    ]
+
+
+@pytest.mark.parametrize("lower", ["read in parts"], indirect=True)
+@pytest.mark.parametrize("node", ["", "!1 = !{i32 5}\n", "!1 = !{i32 5, i32 5, i32 5}\n"])
+def test_a_warm_cache_refuses_what_a_cold_run_does(lower, tmp_path, monkeypatch, node):
+    ranged = MODULE.replace("@nickname, align 4", "@nickname, align 4, !range !1")
+    lower(ranged + "!1 = !{i32 0, i32 5}\n")
+    monkeypatch.setattr(batches, "SMALLEST_BATCH", 100)
+    refusals = set()
+    for cache in (None, tmp_path):
+        with pytest.raises(PNaClError) as refusal:
+            pnacl_build.simplify(ranged + node, cache=cache)
+        refusals.add(str(refusal.value))
+    assert len(refusals) == 1
+
+
+def test_structs_that_point_at_each_other_are_keyed_on_what_they_hold(lower):
+    types = "%A = type { i8, %B, [1 x %A]* }\n%B = type { i32, %C* }\n%C = type { i8, %A* }\n"
+    module = MODULE.replace("%Outer, ptr", "%A, ptr").replace("%Inner = ", types + "%Inner = ")
+    lower(module)
+    assert lower(module.replace("%B = type { i32", "%B = type { i64")) == 1
 
 
 def test_a_plugin_may_depend_on_metadata(lower):

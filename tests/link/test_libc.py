@@ -11,8 +11,12 @@ from wasm_programs import TRAP
 
 import pnacl_build
 from pnacl_build.abi.checker import violations
+from pnacl_build.frontend import llvm
+from pnacl_build.ir.reader import top_level
+from pnacl_build.ir.text import GLOBAL
 from pnacl_build.link.archive import make_archive
 from pnacl_build.link.linker import link
+from pnacl_build.link.replaceable import is_used_by_libraries
 from pnacl_build.support.errors import PNaClError
 from pnacl_build.toolchain import libraries
 
@@ -172,3 +176,21 @@ def test_a_broken_cache_costs_only_time(damage, tmp_path, monkeypatch):
     with ThreadPoolExecutor(2) as pool:
         racing = pool.map(lambda _: link([c("int main(void) { return 3; }")], libc=True), "ab")
         assert set(racing) == {expected}
+
+
+def test_an_open_program_keeps_all_that_the_c_library_calls():
+    library = libraries.Runtime("c", 32, print)
+    defined, files = library._index
+    called = set()
+    for number, file in enumerate(files[1:], 1):
+        source = library._compiled(str(number))
+        if file.endswith(".ll"):
+            bodies = (body for _, body in top_level(source.decode("latin-1")))
+            called.update(ref for body in bodies for ref in GLOBAL.findall(body))
+        else:
+            module = llvm.parse(source)
+            symbols = (*module.functions, *module.global_variables)
+            called.update(f"@{symbol.name}" for symbol in symbols if symbol.is_declaration)
+    missed = {ref for ref in called & defined.keys() if not is_used_by_libraries(ref)}
+    assert "@abort" in called
+    assert missed == set()

@@ -380,22 +380,42 @@ def test_a_bad_line_is_refused_even_in_dead_code(old, new, in_library):
 
 
 @pytest.mark.parametrize("libc", [False, True])
-def test_the_bounds_of_a_section_are_not_silently_null(libc):
-    module = c("""
-        __attribute__((section("table"), used)) int entry = 1;
-        __attribute__((weak)) extern int __start_table[], __stop_table[];
-        int main(void) { return __stop_table - __start_table; }""")
-    with pytest.raises(PNaClError, match=r"a\.c: @__st\w+_table would be null"):
-        link([module], libc=libc)
-
-
-def test_an_exported_definition_replaces_the_native_librarys_for_the_library_too():
+def test_a_programs_definition_replaces_the_librarys_though_it_never_calls_it(libc):
     module = c("""
         #include <assert.h>
         #include <stdlib.h>
         void abort(void) { _Exit(9); }
         int main(int count, char **words) { __assert_fail("", "", 1, ""); }""")
-    assert (status(module), status(module, exports=["abort"])) == (TRAP, 9)
+    assert status(module, libc=libc) == 9
+
+
+def test_a_mismatched_call_gets_a_warning_that_names_both_files():
+    def warnings(declaration):
+        said, flags = [], ("-O1", "-std=gnu11")
+        caller = c(f"{declaration} int main(void) {{ return f(1); }}", "caller.c", 32, flags)
+        link([caller, c("int f(int a) { return a; }", "callee.c")], notify=said.append)
+        return said
+
+    assert warnings("int f();") == warnings("int f(unsigned);") == []
+    (warning,) = warnings("double f(double);")
+    assert (
+        "caller.c calls @f as `double (double)`, and callee.c defines it as `i32 (i32)`" in warning
+    )
+
+
+@pytest.mark.skipif(not shutil.which("llvm-ar-22"), reason="needs llvm-ar-22")
+@pytest.mark.parametrize("dialect", ["bsd", "darwin", "coff", "thin"])
+def test_archives_of_other_systems(tmp_path, dialect):
+    (tmp_path / "a rather long name.pnacl.ll").write_bytes(ir(returning(3))[1])
+    flag = "--thin" if dialect == "thin" else f"--format={dialect}"
+    command = ["llvm-ar-22", flag, "rcs", "x.a", "a rather long name.pnacl.ll"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    files = [ir(CALLS_F), ("x.a", (tmp_path / "x.a").read_bytes())]
+    if dialect == "thin":
+        with pytest.raises(PNaClError, match="thin archive"):
+            link(files)
+    else:
+        assert status(*files) == 3
 
 
 def test_a_large_program_is_verified_in_a_worker(monkeypatch):

@@ -38,8 +38,7 @@ def replace_in_code(
         used = [ref for ref in program.named_by(user) if ref in refs]
         function.replace_uses({program.symbols[ref]: address(b, ref) for ref in used})
         function.blocks[0].instructions[:0] = b.out
-    for ref in refs:
-        del program.symbols[ref]
+    program.remove(refs)
 
 
 def redirect(program: StableModule, places: Mapping[str, Address]) -> None:
@@ -58,7 +57,7 @@ def redirect(program: StableModule, places: Mapping[str, Address]) -> None:
         base: Symbol | None = places[ref].symbol
         return b.offset(base or constant(PTR, 0), places[ref].addend)
 
-    for variable in program.variables():
+    for variable in program.variables() if places else ():
         variable.pieces = [*map(moved, variable.pieces)]
     replace_in_code(program, places, address)
 

@@ -16,7 +16,6 @@ def remove_unused(program: StableModule) -> dict[str, str | None]:
             if used not in users and used in symbols:
                 users[used] = ref
                 pending.append(used)
-    for ref in symbols.keys() - users.keys():
-        del symbols[ref]
+    program.remove(symbols.keys() - users.keys())
     notes.keep_only(symbols)
     return users
