@@ -130,6 +130,10 @@ def divide(a: float, b: float) -> float:
     return a / b if b else a * math.copysign(math.inf, b)
 
 
+def remainder(a: float, b: float) -> float:
+    return math.fmod(a, b) if b and not math.isinf(a) else math.nan
+
+
 def to_integer(x: float) -> int:
     return int(x) if math.isfinite(x) else 0
 
@@ -192,11 +196,11 @@ def llvm_nacl_atomic_cmpxchg(n: int, address: int, expected: int, value: int, *_
     return old
 
 
-def llvm_nacl_atomic_fence(*_: int) -> None:
-    pass
+def llvm_nacl_atomic_is_lock_free(*_: int) -> int:
+    return 1
 
 
-llvm_nacl_atomic_fence_all = llvm_nacl_atomic_fence
+llvm_nacl_atomic_fence = llvm_nacl_atomic_fence_all = llvm_nacl_atomic_is_lock_free  # no effect
 
 # WASI: arguments, the standard streams, a clock and exit. A 64-bit parameter arrives as two
 # values when the integer limit is 32, which is why some of these take `*rest`.

@@ -2,21 +2,22 @@
 
     python to_python.py app.pnacl.ll app.py && python app.py ARGUMENTS
 
-Every value becomes a Python int that holds its unsigned bit pattern, floats and pointers too.
-So loads, stores, phis and bitcasts need not look at types.
+Every value becomes a Python int that holds its unsigned bit pattern, floats too.
+So loads, stores, copies and bitcasts need not look at types.
 """
 
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 import runtime
 
 import pnacl_build
-from pnacl_build.link.model import Block, Constant, Function, Instruction, Local, Module, Value
+from pnacl_build.link.model import Constant, Function, Instruction, Local, Module, Value
 
-BITS = {"i1": 1, "i8": 8, "i16": 16, "i32": 32, "i64": 64, "float": 32, "double": 64, "ptr": 32}
+BITS = {"i1": 1, "i8": 8, "i16": 16, "i32": 32, "i64": 64, "float": 32, "double": 64}
 
 # One Python expression for each instruction. `a`, `b` and `c` are the operands' bits; `sa` and
 # `sb` are the same as signed integers, and `fa` and `fb` as floats. `n` is the result's width,
@@ -39,17 +40,19 @@ EXPRESSIONS = {
     "fsub": "bits{n}({fa} - {fb})",
     "fmul": "bits{n}({fa} * {fb})",
     "fdiv": "bits{n}(divide({fa}, {fb}))",
+    "frem": "bits{n}(remainder({fa}, {fb}))",
     "trunc": "{a} & {mask}",
     "sext": "{sa} & {mask}",
     "uitofp": "from_integer({a}, {n})",
     "sitofp": "from_integer({sa}, {n})",
     **dict.fromkeys(("fptoui", "fptosi"), "to_integer({fa}) & {mask}"),
     **dict.fromkeys(("fptrunc", "fpext"), "bits{n}({fa})"),
-    **dict.fromkeys(("zext", "bitcast", "ptrtoint", "inttoptr"), "{a}"),
+    **dict.fromkeys(("zext", "bitcast", "copy"), "{a}"),
     "select": "{b} if {a} else {c}",
     "alloca": "allocate({a}, {align})",
     "load": "load{n}(memory, {a})[0]",
     "store": "store{m}(memory, {b}, {a})",
+    "ret": "return {a}",
     "unreachable": "trap()",
     "icmp eq": "{a} == {b}",
     "icmp ne": "{a} != {b}",
@@ -78,30 +81,18 @@ for order, operator, opposite in (
 def compile_program(program: Module) -> str:
     if program.entry is None or program.functions[program.entry].parameters:
         sys.exit("this back end takes a closed program: link it with --libc")
-    # A function's address is its place in a table. Variables lie above the stack.
-    addresses = {name: index for index, name in enumerate(program.functions, 1)}
-    end = runtime.STACK_TOP
-    for name, variable in program.variables.items():
-        if variable.data is None:
-            sys.exit(f"the program imports the variable {name}: link it with --libc")
-        addresses[name] = end + -end % variable.align
-        end = addresses[name] + max(variable.size, 1)
-
-    lines = [Path(runtime.__file__).read_text(encoding="utf-8"), f"reserve({end})"]
-    for name, variable in program.variables.items():
-        if data := (variable.data or b"").rstrip(b"\0"):
-            lines.append(f"write({addresses[name]}, {data!r})")
-        for relocation in variable.relocations:
-            target = (addresses[relocation.symbol] + relocation.addend) % 2**32
-            lines.append(f"store32(memory, {addresses[name] + relocation.offset}, {target})")
+    for name in program.variables.keys() - program.image.addresses.keys():
+        sys.exit(f"the program imports the variable {name}: link it with --libc")
+    image, names = program.image, {name: f"f{n}" for n, name in enumerate(program.functions)}
+    lines = [Path(runtime.__file__).read_text(encoding="utf-8")]
+    lines += [f"reserve({image.end})", f"write({image.base}, {image.data!r})"]
     for name, function in program.functions.items():
         if function.blocks:
-            lines += FunctionCompiler(function, addresses).lines()
+            lines += FunctionCompiler(function, names, image.addresses).lines()
         else:
-            lines.append(f"f{addresses[name]} = {provide(function, addresses)}")
-    lines.append(f"table = [trap, {', '.join(f'f{addresses[f]}' for f in program.functions)}]")
-    lines.append(f"start(f{addresses[program.entry]})\n")
-    return "\n".join(lines)
+            lines.append(f"{names[name]} = {provide(function, image.addresses)}")
+    lines.append(f"table = [{', '.join(names.get(name, 'trap') for name in image.table)}]")
+    return "\n".join([*lines, f"start({names[program.entry]})\n"])
 
 
 def provide(function: Function, addresses: dict[str, int]) -> str:
@@ -119,93 +110,78 @@ def provide(function: Function, addresses: dict[str, int]) -> str:
 
 
 class FunctionCompiler:
-    """Python has no goto, so a function is a loop that looks up the next block by number."""
+    """Python has no goto or labelled break, so a function is a loop that finds blocks by number."""
 
-    def __init__(self, function: Function, addresses: dict[str, int]) -> None:
-        self.function = function
-        self.addresses = addresses
-        self.numbers = {block.name: number for number, block in enumerate(function.blocks)}
-        self.locals: dict[str, str] = {}
+    def __init__(self, function: Function, names: dict, addresses: dict) -> None:
+        self.function, self.names, self.addresses = function, names, addresses
+        self.blocks = {block.name: block.instructions for block in function.flat.blocks}
+        self.jumps = Counter(label for code in self.blocks.values() for label in code[-1].labels)
+        self.framed = any(i.opcode == "alloca" for code in self.blocks.values() for i in code)
+        self.numbered = [function.flat.blocks[0].name]
+        self.numbers = {}
 
     def lines(self) -> Iterator[str]:
-        parameters = ", ".join(map(self.value, self.function.parameters))
-        yield f"def f{self.addresses[self.function.name]}({parameters}):"
-        yield f"    # {self.function.name!a}"
-        yield "    block, frame = 0, llvm_stacksave()"
-        yield "    while True:"
-        yield from self.search(0, len(self.function.blocks), "        ")
+        parameters = ", ".join(map(self.value, self.function.flat.parameters))
+        yield f"def {self.names[self.function.name]}({parameters}):  # {self.function.name!a}"
+        yield f" block = 0{'; frame = llvm_stacksave()' * self.framed}\n while True:"
+        bodies = [list(self.block(label, 0)) for label in self.numbered]  # which grows meanwhile
+        yield from self.search(bodies, 0, len(bodies), "  ")
 
-    def search(self, low: int, high: int, indent: str) -> Iterator[str]:
-        if high - low == 1:
-            block = self.function.blocks[low]
-            for instruction in block.instructions:
-                yield from (indent + line for line in self.statements(block, instruction))
-        else:
-            middle = (low + high) // 2
+    def search(self, bodies: list, low: int, high: int, indent: str) -> Iterator[str]:
+        while (middle := (low + high) // 2) > low:
             yield f"{indent}if block < {middle}:"
-            yield from self.search(low, middle, indent + "    ")
-            yield f"{indent}else:"
-            yield from self.search(middle, high, indent + "    ")
+            yield from self.search(bodies, low, middle, indent + " ")
+            low = middle
+        yield from (indent + line for line in bodies[low])
 
-    def statements(self, block: Block, instruction: Instruction) -> Iterator[str]:
-        operands = [self.value(operand) for operand in instruction.operands]
-        match instruction.opcode:
-            case "phi":
-                pass  # assigned on each edge, by jump()
-            case "ret":
+    def block(self, label: str, depth: int) -> Iterator[str]:
+        for instruction in self.blocks[label]:
+            operands = [self.value(operand) for operand in instruction.operands]
+            if instruction.opcode == "ret" and self.framed:
                 yield "llvm_stackrestore(frame)"
-                yield f"return {''.join(operands)}"
-            case "br" if operands:
-                yield f"if {operands[0]}: {self.jump(block, instruction.labels[0])}"
-                yield self.jump(block, instruction.labels[1])
-            case "br" | "switch":
-                for case, label in zip(operands[1:], instruction.labels[1:], strict=True):
-                    yield f"if {operands[0]} == {case}: {self.jump(block, label)}"
-                yield self.jump(block, instruction.labels[0])
-            case _ if instruction.result is None:
-                yield self.expression(instruction, operands)
-            case _:
-                yield f"{self.local(instruction.result)} = {self.expression(instruction, operands)}"
+            if labels := instruction.labels:  # as a switch, br has the one case `true`
+                tests = [f"{operands[0]} == {case}" for case in operands[1:]] or operands
+                default, *targets = labels[::-1] if instruction.opcode == "br" else labels
+                for test, target in zip(tests, targets, strict=False):
+                    yield f"if {test}:"
+                    yield from (" " + line for line in self.jump(target, depth))
+                yield from self.jump(default, depth)
+            else:
+                assignment = f"{instruction.result} = " if instruction.result else ""
+                yield assignment + self.expression(instruction, operands)
 
-    def jump(self, source: Block, label: str) -> str:
-        """All of the target's phis are assigned at once, since one may read another."""
-        names, values = ["block"], [str(self.numbers[label])]
-        for phi in self.function.blocks[self.numbers[label]].instructions:
-            if phi.opcode == "phi" and phi.result is not None:
-                names.append(self.local(phi.result))
-                values.append(self.value(phi.operands[phi.labels.index(source.name)]))
-        return f"{', '.join(names)} = {', '.join(values)}; continue"
+    def jump(self, label: str, depth: int) -> Iterator[str]:
+        if self.jumps[label] == 1 and depth < 50:  # Python allows 100 levels of indentation
+            return self.block(label, depth + 1)
+        if self.numbers.setdefault(label, len(self.numbered)) == len(self.numbered):
+            self.numbered.append(label)
+        return iter([f"block = {self.numbers[label]}; continue"])
 
     def expression(self, instruction: Instruction, operands: list[str]) -> str:
         if instruction.opcode == "call":
-            indirect = isinstance(instruction.operands[0], Local)
-            callee = f"table[{operands[0]}]" if indirect else f"f{operands[0]}"
-            return f"{callee}({', '.join(operands[1:])})"
+            callee = instruction.operands[0]
+            code = f"table[{callee.name}]" if isinstance(callee, Local) else self.names[callee.name]
+            return f"{code}({', '.join(operands[1:])})"
         n = BITS.get(instruction.type, 0)
         m = BITS[instruction.operands[0].type] if operands else 1
         fields = {"n": n, "m": m, "mask": 2**n - 1, "last": n - 1, "align": instruction.align}
-        spellings = {}
-        for letter, operand in zip("abc", operands, strict=False):
-            spellings[letter] = operand
-            spellings[f"s{letter}"] = f"(({operand} ^ {2 ** (m - 1)}) - {2 ** (m - 1)})"
-            spellings[f"f{letter}"] = f"real{m}({operand})"
+        for letter, operand in zip("abc", operands or [""], strict=False):
+            fields[letter], fields[f"f{letter}"] = operand, f"real{m}({operand})"
+            fields[f"s{letter}"] = f"(({operand} ^ {2 ** (m - 1)}) - {2 ** (m - 1)})"
         key = f"{instruction.opcode} {instruction.predicate or ''}".strip()
-        return EXPRESSIONS[key].format(**fields, **spellings)
+        return EXPRESSIONS[key].format(**fields)
 
     def value(self, value: Value) -> str:
-        if isinstance(value, Local):
-            return self.local(value.name)
-        return str(value.bits if isinstance(value, Constant) else self.addresses[value.name])
-
-    def local(self, name: str) -> str:
-        return self.locals.setdefault(name, f"v{len(self.locals)}")
+        if isinstance(value, Constant):
+            return str(value.bits)
+        return value.name if isinstance(value, Local) else str(self.addresses.get(value.name, 0))
 
 
 if __name__ == "__main__":
     if len(sys.argv) != 3:
         sys.exit(__doc__)
     try:
-        script = compile_program(pnacl_build.load(sys.argv[1]))
+        program = pnacl_build.load(sys.argv[1], variables=True, image=runtime.STACK_TOP)
     except pnacl_build.PNaClError as error:
         sys.exit(str(error))
-    Path(sys.argv[2]).write_text(script, encoding="utf-8")
+    Path(sys.argv[2]).write_text(compile_program(program), encoding="utf-8")

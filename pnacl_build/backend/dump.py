@@ -6,6 +6,9 @@ from collections.abc import Mapping
 
 from pnacl_build.link import model
 
+_TREE = (model.Scope, model.Loop, model.If, model.Switch, model.Break, model.Continue)
+_LEFT_OUT_IF_EMPTY = {"flat", "structured", "image", "without"}
+
 
 def to_json(module: model.Module) -> str:
     """The same objects and field names, for back ends in other languages."""
@@ -23,4 +26,8 @@ def _jsonable(item: object) -> object:
         case Mapping():
             return dict(item)
     assert dataclasses.is_dataclass(item)
-    return {field.name: getattr(item, field.name) for field in dataclasses.fields(item)}
+    fields = {"kind": type(item).__name__.lower()} if isinstance(item, _TREE) else {}
+    for field in dataclasses.fields(item):
+        if (value := getattr(item, field.name)) or field.name not in _LEFT_OUT_IF_EMPTY:
+            fields[field.name] = value
+    return fields

@@ -2,6 +2,7 @@
 
 import os
 from types import MappingProxyType
+from typing import Unpack
 
 from pnacl_build.abi import form
 from pnacl_build.abi.addresses import Address
@@ -9,6 +10,7 @@ from pnacl_build.abi.data import FlatVariable
 from pnacl_build.abi.reader import read_checked
 from pnacl_build.abi.stable_bodies import read_body
 from pnacl_build.abi.stable_module import StableModule
+from pnacl_build.backend.kit import Forms, equip
 from pnacl_build.engine.batches import undisturbed
 from pnacl_build.ir.constants import Float
 from pnacl_build.ir.symbols import FunctionSymbol, Symbol
@@ -20,9 +22,9 @@ from pnacl_build.support.errors import PNaClError
 from pnacl_build.support.files import read_input
 
 
-def load(path: str | os.PathLike[str]) -> model.Module:
-    """The stable module or program in the file at `path`."""
-    return read(os.fspath(path), read_input(path))
+def load(path: str | os.PathLike[str], **forms: Unpack[Forms]) -> model.Module:
+    """The stable module or program in the file at `path`, with the optional forms asked for."""
+    return equip(read(os.fspath(path), read_input(path)), **forms)
 
 
 def read(name: str, contents: bytes) -> model.Module:
@@ -57,6 +59,7 @@ def read(name: str, contents: bytes) -> model.Module:
         keep=tuple(map(name_of, notes.keep)),
         constructors=constructors,
         destructors=destructors,
+        without=notes.target.lacks,
     )
 
 

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from contextlib import redirect_stdout
 from typing import Any
 
+from pnacl_build.ir.target import LACKS
 from pnacl_build.plugins.options import DISCOVERY, LINKING, LOWERING, OBSERVING, Option, Options
 from pnacl_build.plugins.options import names as split_names
 
@@ -50,7 +51,16 @@ _COMMANDS = {
         "inspect app.pnacl.ll",
         "inspect --json app.pnacl.ll",
     ),
-    "dump": ("write a stable module as JSON, for a back end", "dump app.pnacl.ll -o app.json"),
+    "dump": (
+        "write a stable module as JSON, for a back end",
+        "dump app.pnacl.ll -o app.json",
+        "dump --structure --image 1024 app.pnacl.ll -o app.json",
+    ),
+    "conformance": (
+        "test a back end on small programs, from `ret` alone to the whole form",
+        "conformance --run 'pnacl-build run {}'",
+        "conformance --without float,switch --run 'my-compiler {} -o {}.exe && {}.exe'",
+    ),
 }
 _WITH_PLUGINS = ("simplify", "link", "check", "passes")
 _SINGULAR_FLAGS = {
@@ -107,7 +117,7 @@ def _parser(name: str) -> ArgumentParser:
         add("inputs", nargs="+", metavar="FILE", help="- is standard input")
     elif name == "simplify":
         add("input", nargs="?", default="-", metavar="FILE", help="default: -, standard input")
-    elif name != "passes":
+    elif name not in ("passes", "conformance"):
         add("input", metavar="FILE", help="- is standard input")
     if name in ("simplify", "link", "dump"):
         add("-o", "--output", default="-", metavar="OUT", help="default: -, standard output")
@@ -139,9 +149,39 @@ def _parser(name: str) -> ArgumentParser:
             add("--dir", action="append", default=[], help="let the program use this directory")
         case "inspect":
             add("--json", action="store_true", help="write JSON")
+        case "dump":
+            _add_forms(
+                parser.add_argument_group("optional forms", argument_default=SUPPRESS).add_argument
+            )
+        case "conformance":
+            _add_conformance(parser)
     if name in _WITH_PLUGINS:
         _add_discovery(parser.add_argument_group("plugins"))
     return parser
+
+
+def _add_forms(add: Any) -> None:
+    add("--variables", action="store_true", help="each function with variables in place of phis")
+    add("--structure", action="store_true", help="the same, as a tree of loops and conditions")
+    add("--max-depth", type=count, metavar="N", help="of that tree (default: 100)")
+    add("--image", type=address, metavar="BASE", help="all variables, laid out from this address")
+
+
+def _add_conformance(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    listed: dict[str, Any] = {"action": "extend", "type": split_names, "metavar": "NAME,..."}
+    add("--run", required=True, metavar="COMMAND", help="a shell command; {} is a program's path")
+    add("--only", default=[], help="run just these programs", **listed)
+    add("--skip", default=[], help="leave these programs out", **listed)
+    add("-k", "--keep-going", action="store_true", help="go on after a program has failed")
+    add("--timeout", type=count, default=60, metavar="SECONDS", help="of each run (default: 60)")
+    add("--dir", help="write the programs here, and keep them")
+    add("--json", action="store_true", help="write JSON, and the usual report to standard error")
+    add = parser.add_argument_group("the programs that the back end is meant for").add_argument
+    add("--int-bits", type=int, choices=(32, 64), default=32, help="the widest integer")
+    add("--without", default=[], help=f"what the machine lacks: {', '.join(LACKS)}", **listed)
+    add("--single-threaded", action="store_true", help="no atomics and no thread pointer")
+    add("--source-triple", metavar="TRIPLE", help="what the sources are compiled for (wasm32)")
 
 
 def _add_discovery(group: Any) -> None:
@@ -206,6 +246,10 @@ def count(text: str) -> int:
     if int(text) < 1:
         raise ValueError(text)
     return int(text)
+
+
+def address(text: str) -> int:
+    return int(text, 0)
 
 
 def _cores() -> int:

@@ -139,9 +139,19 @@ def _inspect(arguments: Namespace) -> str:
 
 def _dump(arguments: Namespace) -> str:
     from pnacl_build.backend.dump import to_json
+    from pnacl_build.backend.kit import Forms, equip
     from pnacl_build.backend.load import read
 
-    return to_json(read(*_read(arguments.input)))
+    name, data = _read(arguments.input)
+    forms = {key: value for key, value in vars(arguments).items() if key in Forms.__annotations__}
+    with _about(name):
+        return to_json(equip(read(name, data), **forms))
+
+
+def _conformance(arguments: Namespace) -> int:
+    from pnacl_build.cli.conformance import conformance
+
+    return conformance(arguments, lambda text: _write("-", text))
 
 
 _COMMANDS: dict[str, Callable[[Namespace], str | bytes | int]] = {
@@ -154,6 +164,7 @@ _COMMANDS: dict[str, Callable[[Namespace], str | bytes | int]] = {
     "passes": _passes,
     "inspect": _inspect,
     "dump": _dump,
+    "conformance": _conformance,
 }
 
 

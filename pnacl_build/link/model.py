@@ -1,8 +1,11 @@
 """A stable module as read-only objects: what `pnacl_build.load` returns.
 
 Names have no sigil and no quotes. A type is one of "void", "i1", "i8", "i16", "i32", "i64",
-"float", "double" and "ptr".
+"float", "double" and "ptr". A field whose default is None, `Instruction.predicate` and `align`
+aside, is filled in only when `load` is asked for it.
 """
+
+from __future__ import annotations
 
 import struct
 from collections.abc import Mapping
@@ -11,7 +14,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Local:
-    """A parameter, or the result of an instruction."""
+    """A parameter, or the result of an instruction. In `Flat` and `Structured`, a variable."""
 
     type: str
     name: str
@@ -66,6 +69,79 @@ class Block:
 
 
 @dataclass(frozen=True, slots=True)
+class Flat:
+    """A function with variables. It has `copy`, and no phi, pointer cast or "ptr"."""
+
+    parameters: tuple[Local, ...]
+    variables: tuple[Local, ...]  # beside the parameters
+    blocks: tuple[Block, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """A labelled block, which `Break` leaves."""
+
+    label: str
+    body: tuple[Statement, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Loop:
+    """Repeats its body until a `Break` or a `ret`."""
+
+    label: str
+    body: tuple[Statement, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class If:
+    condition: Value
+    then: tuple[Statement, ...]
+    otherwise: tuple[Statement, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    values: tuple[Constant, ...]
+    body: tuple[Statement, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Switch:
+    """Runs one body, and then the statement after it. No case falls into the next."""
+
+    value: Value
+    cases: tuple[Case, ...]
+    default: tuple[Statement, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Break:
+    """Goes to the end of the enclosing `Scope` or `Loop` with this label."""
+
+    label: str
+
+
+@dataclass(frozen=True, slots=True)
+class Continue:
+    """Goes to the start of the enclosing `Loop` with this label."""
+
+    label: str
+
+
+Statement = Instruction | Scope | Loop | If | Switch | Break | Continue
+
+
+@dataclass(frozen=True, slots=True)
+class Structured:
+    """As `Flat`, with a tree in place of blocks, `br` and `switch`."""
+
+    parameters: tuple[Local, ...]
+    variables: tuple[Local, ...]
+    body: tuple[Statement, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Function:
     """An import or an intrinsic has no blocks, and its parameters have empty names."""
 
@@ -77,6 +153,8 @@ class Function:
     native: str | None  # the signature before lowering
     wasm_import: tuple[str, str] | None  # module and field
     wasm_export: str | None
+    flat: Flat | None = None
+    structured: Structured | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,6 +196,19 @@ class Structor:
 
 
 @dataclass(frozen=True, slots=True)
+class Image:
+    """All of a program's variables in one piece of memory, from `base` up to `end`."""
+
+    base: int
+    end: int
+    data: bytes  # at `base`; the rest is zero
+    addresses: Mapping[str, int]  # of variables, and of functions whose address is taken
+    table: tuple[str | None, ...]  # the function at each address
+    # Where the back end adds an import's address to the addend that is there. From `base`.
+    relocations: tuple[Relocation, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Module:
     kind: str  # "module" or "program"
     source_triple: str
@@ -129,3 +220,5 @@ class Module:
     keep: tuple[str, ...]
     constructors: tuple[Structor, ...]
     destructors: tuple[Structor, ...]
+    without: tuple[str, ...] = ()  # what the machine lacks, and the code does not use
+    image: Image | None = None

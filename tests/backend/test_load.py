@@ -144,7 +144,9 @@ def test_it_is_read_only(module):
 
 def test_json_has_the_same_fields_and_loses_no_bit(module):
     tree = json.loads(to_json(module))
-    assert list(tree) == [field.name for field in dataclasses.fields(module)]
+    fields = [field.name for field in dataclasses.fields(module)]
+    assert [*tree, "without", "image"] == fields
+    assert list(tree["functions"]["f"])[-1] == "wasm_export"
     table = tree["variables"]["table"]
     assert bytes.fromhex(table["data"]).ljust(table["size"], b"\0") == b"\1\2" + bytes(8)
     assert table["relocations"][0] == {"offset": 2, "symbol": "a b;", "addend": -1}
