@@ -40,7 +40,13 @@ def check(
 
     pipeline = resolve(Options.of(int_bits=int_bits, **options))
     limit = None if int_bits is None else pipeline.int_bits
-    return driver.check(_bytes(code), int_bits=limit, program=program, rules=pipeline.rules)
+    return driver.check(
+        _bytes(code),
+        int_bits=limit,
+        without=pipeline.without,
+        program=program,
+        rules=pipeline.rules,
+    )
 
 
 def inspect(code: Code) -> dict[str, dict[str, int]]:

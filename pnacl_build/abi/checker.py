@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, Protocol
 
 from pnacl_build.abi import grammar
+from pnacl_build.abi.lack_rules import lack_faults
 from pnacl_build.abi.notes import HEADER, read_notes
+from pnacl_build.ir.target import Target
 from pnacl_build.ir.text import tidy
 
 _NAME = r"[^\s,()]+"
@@ -46,10 +48,11 @@ def violations(
     text: str,
     *,
     int_bits: int | None = None,
+    without: frozenset[str] = frozenset(),
     program: bool = False,
     rules: Iterable[ExtraRule] = (),
 ) -> list[Violation]:
-    """The limit defaults to the one that the file states, or else 32."""
+    """The limit defaults to the one that the file states, or else 32. `without` adds to its own."""
     text = text.replace("\r\n", "\n")
     notes = read_notes(text)
     text = tidy(text)
@@ -59,7 +62,13 @@ def violations(
         if line not in text
     ]
     limit = int_bits or (notes.int_bits if notes else 32)
-    return found + violations_in_part(text, limit, program, rules, symbol_types(text).get)
+    stated = notes.without if notes else frozenset()
+    if "unaligned" in without - stated:
+        message = "the link comments do not promise aligned accesses, and the text cannot show it"
+        found.append(Violation(1, "unaligned", message))
+    found += violations_in_part(text, limit, program, rules, symbol_types(text).get)
+    is_linked = program or (notes is not None and notes.kind == "program")
+    return found + broken_lacks(text, Target(limit, stated | without), is_linked)
 
 
 def violations_in_part(
@@ -73,6 +82,10 @@ def violations_in_part(
     found = list(_line_faults(text, int_bits, program))
     found = found or [*_symbol_faults(text, type_of), *_pointer_faults(text, type_of)]
     return _located(text, found) + broken_rules(text, rules)
+
+
+def broken_lacks(text: str, target: Target, program: bool) -> list[Violation]:
+    return _located(text, list(lack_faults(text, target, program)))
 
 
 def broken_rules(text: str, rules: Iterable[ExtraRule]) -> list[Violation]:

@@ -31,6 +31,11 @@ def spelled(type: Type) -> str:
     return "i32" if type is PTR else type.text
 
 
+def access_size(access: Instruction) -> int:
+    """Of a load or a store of a stable type, in bytes. It is the natural alignment too."""
+    return ((access if access.op == "load" else access.operands[0]).type.bits or 32) // 8
+
+
 @cache
 def function_type(signature: Signature) -> str:
     parameters = ", ".join(spelled(described.type) for described in signature.parameters)

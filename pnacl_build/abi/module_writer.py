@@ -210,7 +210,7 @@ class ModuleWriter:
 
         def build(b: Builder) -> None:
             arguments = [constant(described.type, 0) for described in signature.parameters]
-            if has_hidden_result(original.signature, b.goal.int_bits):
+            if has_hidden_result(original.signature, b.goal.target):
                 raise PNaClError(f"the constructor {target.ref} must not return a wide value")
             b.call(target, *arguments, signature=signature)
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from copy import copy
 
-from pnacl_build.abi import checker
+from pnacl_build.abi import checker, form
 from pnacl_build.ir.body_reader import read_function
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.module import Module
@@ -30,7 +30,8 @@ _MAY_BE_UNDEFINED = re.compile(
 )
 
 
-def read_body(module: Module, symbol: FunctionSymbol) -> Function:
+def read_body(module: Module, symbol: FunctionSymbol, aligned: bool = False) -> Function:
+    """In a file for a machine without `unaligned`, every access is `aligned`, whatever it says."""
     for broken in checker.line_faults(symbol.body, module.goal.int_bits):
         raise PNaClError(f"not in the stable form: {broken}")
     ordinary = copy(symbol)
@@ -43,6 +44,10 @@ def read_body(module: Module, symbol: FunctionSymbol) -> Function:
     except (LookupError, ValueError, OverflowError):  # the checker leaves these to LLVM
         raise PNaClError("invalid IR; `pnacl-build check` gives the line") from None
     function.symbol = symbol
+    if aligned:
+        for found in function.instructions():
+            if found.op in ("load", "store"):
+                found.detail = found.access._replace(align=form.access_size(found))
     return function
 
 

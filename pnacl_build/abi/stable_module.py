@@ -20,7 +20,7 @@ class StableModule(Module):
 
     def __init__(self, name: str, notes: Notes, source: bytes = b"") -> None:
         super().__init__(LAYOUT, notes.triple)
-        self.goal = Goal(True, notes.int_bits)
+        self.goal = Goal(notes.target)
         self.head = HEADER
         self.name = name  # for messages
         self.notes = notes
@@ -78,8 +78,12 @@ class StableModule(Module):
     def open(self, symbol: FunctionSymbol) -> Function:
         """The function, to be edited."""
         if symbol.ref not in self.opened:
-            self.opened[symbol.ref] = stable_bodies.read_body(self, symbol)
+            self.opened[symbol.ref] = self.read(symbol)
         return self.opened[symbol.ref]
+
+    def read(self, symbol: FunctionSymbol) -> Function:
+        """A copy of the function, which is not written back."""
+        return stable_bodies.read_body(self, symbol, "unaligned" in self.notes.without)
 
     def uses(self, symbol: Symbol) -> list[str]:
         """`@f` for each address that it takes or holds, and `@f(` for each function called."""

@@ -42,8 +42,7 @@ class SymbolWriter:
     def signature(self, symbol: Symbol) -> Signature | None:
         """The lowered signature of a function, or of an alias of one."""
         function = function_behind(self.module, symbol)
-        int_bits = self.module.goal.int_bits
-        return convention.lowered(function.signature, int_bits) if function else None
+        return convention.lowered(function.signature, self.module.goal.target) if function else None
 
     def type(self, symbol: Symbol) -> str:
         """What the symbol points to."""

@@ -136,7 +136,8 @@ def _parser(name: str) -> ArgumentParser:
         case "check":
             add("--program", action="store_true", help="apply the rules for linked programs too")
             _add_options(
-                parser, [each for each in LOWERING if each.name in ("profile", "int_bits")]
+                parser,
+                [each for each in LOWERING if each.name in ("profile", "int_bits", "without")],
             )
         case "link":
             many: dict[str, Any] = {"action": "append", "default": []}

@@ -118,7 +118,8 @@ def _passes(arguments: Namespace) -> str:
     from pnacl_build.plugins.resolve import resolve
 
     pipeline = resolve(Options.of(arguments.plugin, **arguments.options))
-    rows = [(p.name, pipeline.providers.get(p.name, BUILT_IN), p.purpose) for p in pipeline.passes]
+    passes = [each for each in pipeline.passes if each.lack in (None, *pipeline.without)]
+    rows = [(p.name, pipeline.providers.get(p.name, BUILT_IN), p.purpose) for p in passes]
     first, second = (max((len(row[column]) for row in rows), default=0) for column in (0, 1))
     return "".join(f"{name:{first}}  {owner:{second}}  {why}\n" for name, owner, why in rows)
 

@@ -25,6 +25,7 @@ class FunctionCache:
         self._meanings = meanings = Meanings(lowerer, outline)
         module, pipeline = lowerer.module, lowerer.pipeline
         shared = [pipeline.fingerprint, module.layout.text, module.triple, lowerer.context]
+        shared += lowerer.had.lacks
         if any(name[1].isdigit() for name in module.syntax.type_bodies):
             shared += outline.lines("%")  # a numbered type looks like a numbered value
         scope = digest(*shared).hex()

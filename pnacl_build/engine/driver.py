@@ -13,7 +13,7 @@ from pnacl_build.abi.stable_module import StableModule
 from pnacl_build.abi.stored import COMMENTS_GONE, stored_notes, stored_text, without_blank_lines
 from pnacl_build.engine.batches import undisturbed
 from pnacl_build.engine.blame import culprit
-from pnacl_build.engine.edits import write_back
+from pnacl_build.engine.edits import retarget, write_back
 from pnacl_build.engine.module_job import ModuleJob, Run
 from pnacl_build.engine.report import Report
 from pnacl_build.engine.verification import require_rules
@@ -52,7 +52,8 @@ def _lower_whole(data: bytes, pipeline: Pipeline, run: Run) -> Result:
     try:
         with undisturbed():
             source = read_source(data)
-            notes = Notes("", pipeline.int_bits, plugin_passes=_marks(pipeline, False))
+            notes = Notes("", pipeline.int_bits, without=pipeline.without)
+            notes.plugin_passes = _marks(pipeline, False)
             notes.drops_handlers = pipeline.exceptions == "abort"
             if (
                 pipeline.stable
@@ -73,14 +74,19 @@ def _lower_whole(data: bytes, pipeline: Pipeline, run: Run) -> Result:
 
 
 def check(
-    data: bytes, *, int_bits: int | None = None, program: bool = False, rules: Iterable[Rule] = ()
+    data: bytes,
+    *,
+    int_bits: int | None = None,
+    without: frozenset[str] = frozenset(),
+    program: bool = False,
+    rules: Iterable[Rule] = (),
 ) -> list[Violation]:
     """Every rule of the stable form that the file breaks, and LLVM's objection if it has one."""
     source = read_source(data)
     if isinstance(source, bytes):
         raise PNaClError("this is bitcode, and the stable form is text")
     text = stored_text(data)
-    found = violations(text, int_bits=int_bits, program=program, rules=rules)
+    found = violations(text, int_bits=int_bits, without=without, program=program, rules=rules)
     try:
         isolated(llvm.verify, source)
     except WorkerError:
@@ -122,7 +128,7 @@ def _printed(source: str | bytes) -> str:
 
 
 def lower_stable(module: StableModule, pipeline: Pipeline, run: Run) -> Report:
-    """Each function goes through the plugins' passes that it has not been through."""
+    """Each function goes through the plugins' passes, and loses what the machine lacks, once."""
 
     def attempt(pipeline: Pipeline, run: Run) -> Report:
         while True:
@@ -137,6 +143,8 @@ def lower_stable(module: StableModule, pipeline: Pipeline, run: Run) -> Report:
     notes.spread_passes(symbol.ref for symbol in module.definitions())
     with undisturbed():
         report = _blaming(attempt, pipeline, run)
+    if not pipeline.without <= notes.without:
+        retarget(module, notes.without | pipeline.without)
     # An import that made way for a pass's variable is that variable.
     imports = [ref for ref in moved if not module.symbols[ref].defined]
     redirect(module, {ref: Address(module.symbols[moved[ref]], 0) for ref in imports})
@@ -153,6 +161,7 @@ def _lower_again(data: bytes, pipeline: Pipeline, run: Run) -> Result:
     notes = module.notes
     _forget_changed_plugins(notes, pipeline)
     new = set(_marks(pipeline, notes.kind == "program")) - set(notes.plugin_passes)
+    new |= pipeline.without - notes.without
     report = lower_stable(module, pipeline, run) if new or notes.version < VERSION else None
     text = module.text() if report else without_blank_lines(stored_text(data))
     require_rules(pipeline, violations(text, program=notes.kind == "program", rules=pipeline.rules))
@@ -181,6 +190,11 @@ def _require_fit(notes: Notes, pipeline: Pipeline) -> None:
             f"this module was lowered with an integer limit of {notes.int_bits}, which fixed its "
             f"calling convention; lower its source with a limit of {pipeline.int_bits} instead"
         )
+    if notes.kind == "program" and (lacks := pipeline.without - notes.without):
+        raise PNaClError(
+            f"this program was linked for a machine that has {', '.join(sorted(lacks))}; link its "
+            "modules again with --without (PNACL_WITHOUT)"
+        )
     if notes.version == 1 and notes.kind == "program":
         for name in pipeline.marks(True).keys() & notes.plugin_passes:
             raise PNaClError(
@@ -196,9 +210,12 @@ def _carried(notes: Notes, pipeline: Pipeline) -> tuple[Notes, Pipeline]:
             f"the pass {name!r} has seen only part of this program, which is no longer stable; "
             "lower it without the plugin first"
         )
+    if "float" in notes.without - pipeline.without:
+        raise PNaClError("this file passes floats in integers; lower it with --without float")
     passes = tuple(each for each in pipeline.passes if each.name not in notes.plugin_passes)
     marks = dict.fromkeys(notes.plugin_passes + _marks(pipeline, False))
-    return replace(notes, plugin_passes=list(marks)), replace(pipeline, passes=passes)
+    notes = replace(notes, plugin_passes=list(marks), without=pipeline.without)
+    return notes, replace(pipeline, passes=passes)
 
 
 def _blaming(attempt: Callable[[Pipeline, Run], Outcome], pipeline: Pipeline, run: Run) -> Outcome:

@@ -5,21 +5,42 @@ from collections.abc import Mapping
 from pnacl_build.abi.notes import Alias
 from pnacl_build.abi.reader import read_into
 from pnacl_build.abi.stable_module import StableModule
+from pnacl_build.abi.symbol_writer import SymbolWriter
 from pnacl_build.engine.lowerer import Lowered, Lowerer, merged_additions
 from pnacl_build.engine.report import Report
+from pnacl_build.ir.module import Goal
+from pnacl_build.ir.symbols import FunctionSymbol
+from pnacl_build.ir.target import Target
 from pnacl_build.plugins.builtin import PASSES
 from pnacl_build.plugins.records import Pipeline
 
 
-def built_in_pipeline(int_bits: int) -> Pipeline:
-    return Pipeline(passes=PASSES, stable=True, int_bits=int_bits, exceptions="lower")
+def built_in_pipeline(target: Target) -> Pipeline:
+    return Pipeline(
+        passes=PASSES,
+        stable=True,
+        int_bits=target.int_bits,
+        without=target.without,
+        exceptions="lower",
+    )
 
 
 def write_back(module: StableModule) -> None:
     """The functions that were opened become text again, once what was added to them is lowered."""
-    lowerer = Lowerer(module, built_in_pipeline(module.notes.int_bits), Report())
+    lowerer = Lowerer(module, built_in_pipeline(module.notes.target), Report())
     opened, module.opened = module.opened, {}
     absorb(module, {ref: lowerer.lower(function) for ref, function in opened.items()})
+
+
+def retarget(module: StableModule, without: frozenset[str]) -> None:
+    """Once every function suits a machine that lacks more, the comments and the imports follow."""
+    module.notes.without = without
+    module.goal = Goal(module.notes.target)
+    used = {ref for symbol in module.definitions() for ref in module.named_by(symbol)}
+    for ref in [ref for ref in module.symbols if ref.startswith("@llvm.") and ref not in used]:
+        del module.symbols[ref]
+    imports = [s for s in module.symbols.values() if isinstance(s, FunctionSymbol) and not s.body]
+    read_into(module, "".join(map(SymbolWriter(module).declaration, imports)))
 
 
 def absorb(module: StableModule, results: Mapping[str, Lowered]) -> None:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from pnacl_build.abi.stored import stored_notes
 from pnacl_build.frontend.source import locate, read_source
 from pnacl_build.frontend.upgrade import printed
 from pnacl_build.ir.body_reader import read_function
@@ -16,10 +17,13 @@ from pnacl_build.support.workers import isolated
 
 
 def inventory(data: bytes) -> dict[str, dict[str, int]]:
-    """Four tables of names, each sorted and with the number of uses."""
+    """Four tables of names, each sorted and with the number of uses; a fifth of any lacks."""
     source = read_source(data)
     try:
-        return _tables(read_module(isolated(printed, source)))
+        tables = _tables(read_module(isolated(printed, source)))
+        notes = stored_notes(data, source) if isinstance(source, str) else None
+        lacks = notes.target.lacks if notes else ()
+        return tables | ({"without": dict.fromkeys(lacks, 0)} if lacks else {})
     except PNaClError as error:
         locate(error, source)
         raise

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from pnacl_build.abi import form
 from pnacl_build.abi.function_writer import FunctionWriter
+from pnacl_build.abi.lack_rules import lack_faults
 from pnacl_build.abi.module_writer import Addition
 from pnacl_build.abi.notes import VERSION
-from pnacl_build.abi.stable_bodies import read_body
 from pnacl_build.abi.stable_module import StableModule
 from pnacl_build.abi.symbol_writer import SymbolWriter
 from pnacl_build.engine import watching
@@ -23,6 +23,7 @@ from pnacl_build.ir.layout import for_ordinary_ir
 from pnacl_build.ir.module import Goal, Module
 from pnacl_build.ir.rewrite import Rule
 from pnacl_build.ir.symbols import FunctionSymbol, Helper, OtherSignature, Symbol, Variable
+from pnacl_build.ir.target import Target
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.ir.writer import write_function, write_symbol
 from pnacl_build.plugins.records import PROGRAM, FunctionPass, Pipeline
@@ -47,8 +48,13 @@ class Lowerer:
         self.symbols = SymbolWriter(module)
         self._notes = module.notes if isinstance(module, StableModule) else None
         self.context = self._notes.kind if self._notes else "source"
+        self.had = self._notes.target if self._notes else Target()  # what the input suits already
+        target = pipeline.target._replace(without=pipeline.without | self.had.without)
         self.passes = [
-            p for p in pipeline.passes if p.stage != PROGRAM or self.context == "program"
+            each
+            for each in pipeline.passes
+            if each.lack in (None, *target.without)
+            and (each.stage != PROGRAM or self.context == "program")
         ]
         self._passes = [each for each in self.passes if isinstance(each, FunctionPass)]
         self._helpers: dict[str, Lowered] = {}
@@ -58,9 +64,7 @@ class Lowerer:
             name: in_plugin(partial(_watched_rule, each.lower), pipeline, "intrinsic", name)
             for name, each in pipeline.intrinsics.items()
         }
-        module.goal = Goal(
-            pipeline.stable, pipeline.int_bits, pipeline.exceptions, intrinsics, pipeline.settings
-        )
+        module.goal = Goal(target, pipeline.exceptions, intrinsics, pipeline.settings)
         if pipeline.providers:
             watching.watch(module)
 
@@ -75,13 +79,22 @@ class Lowerer:
         ]
         if self._notes and self._notes.version == VERSION:
             marks = self.pipeline.marks(self.context == "program").keys()
-            return [symbol for symbol in found if marks - self.seen(symbol.ref)]
+            return [
+                symbol
+                for symbol in found
+                if marks - self.seen(symbol.ref) or self._unsuited(symbol)
+            ]
         return [symbol for symbol in found if not (self.pipeline.stable and symbol.is_imported)]
+
+    def _unsuited(self, symbol: FunctionSymbol) -> bool:
+        """Whether a stable function may use something that the machine is now said to lack."""
+        new = Target(without=self.pipeline.without - self.had.without)
+        return bool(new.abi.without) or any(lack_faults(symbol.body, new, program=True))
 
     def read(self, symbol: FunctionSymbol) -> Function:
         with in_function(self.module, symbol):
-            if self._notes:
-                return read_body(self.module, symbol)
+            if isinstance(self.module, StableModule):
+                return self.module.read(symbol)
             return read_function(self.module, symbol, debug_records=not self.pipeline.stable)
 
     def lower(self, function: Function) -> Lowered:

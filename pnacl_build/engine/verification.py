@@ -44,7 +44,8 @@ def check_stable(lowerer: Lowerer, text: str, verify: Verifier) -> None:
 
     require_rules(
         pipeline,
-        checker.violations_in_part(text, pipeline.int_bits, False, pipeline.rules, type_of),
+        checker.violations_in_part(text, pipeline.int_bits, False, pipeline.rules, type_of)
+        + checker.broken_lacks(text, lowerer.module.goal.target, False),
     )
 
 

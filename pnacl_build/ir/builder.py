@@ -172,7 +172,7 @@ class Builder(SymbolBuilder):
     def stack_slot(self, size: int, align: int) -> Value:
         """Bytes in the frame. They are allocated once, so a loop does not grow the stack."""
         expect_alignment(align)
-        space = 0 if self.goal.stable else self.layout.stack_space
+        space = self.layout.stack_space if self.goal.target.ordinary else 0
         type = primitive(f"ptr addrspace({space})") if space else PTR
         self.emit("alloca", type, [constant(I32, size)], Allocation(I8, align))
         self.slots.append(self.out.pop())

@@ -12,6 +12,7 @@ from pnacl_build.ir.layout import Layout
 from pnacl_build.ir.positions import Position, read_positions
 from pnacl_build.ir.symbols import Symbol
 from pnacl_build.ir.syntax import Syntax
+from pnacl_build.ir.target import Target
 
 if TYPE_CHECKING:
     from pnacl_build.ir.builder import Builder
@@ -24,13 +25,16 @@ if TYPE_CHECKING:
 class Goal:
     """What the passes are lowering towards."""
 
-    stable: bool = False
-    int_bits: int = 32
+    target: Target = Target(ordinary=True)  # noqa: RUF009
     exceptions: str = "refuse"
     intrinsics: Mapping[str, Callable[[Builder, Instruction], Value | None]] = field(
         default_factory=dict
     )
     settings: Mapping[str, object] = field(default_factory=dict)
+
+    @property
+    def int_bits(self) -> int:
+        return self.target.int_bits
 
 
 class Module:

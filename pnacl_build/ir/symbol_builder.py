@@ -50,7 +50,9 @@ class SymbolBuilder(Emitter):
                 raise TypeError(f"a call of `{callee!r}` needs a `signature`")
             signature = callee.signature
         expect(callee, "a callee", "ptr")
-        expect_arguments(arguments, [p.type for p in signature.parameters], self.goal.stable)
+        expect_arguments(
+            arguments, [p.type for p in signature.parameters], not self.goal.target.ordinary
+        )
         return self.emit("call", signature.result.type, [callee, *arguments], Call(signature))
 
     def intrinsic(
@@ -60,7 +62,7 @@ class SymbolBuilder(Emitter):
         named = [type] if overloads is None else overloads
         ref = "@" + ".".join([op, *map(_mangled, named)])
         signature = _signature(type, arguments)
-        if not self.goal.stable:
+        if self.goal.target.ordinary:
             request(self.function, FunctionSymbol(ref, signature))
         return self.emit(op, type, arguments, Call(signature, intrinsic=ref))
 
@@ -85,7 +87,7 @@ class SymbolBuilder(Emitter):
         nothing but `name`, because one body serves every caller.
         """
         signature = _signature(result, arguments)
-        target = "" if self.goal.stable else _target_attributes(self.function)
+        target = _target_attributes(self.function) if self.goal.target.ordinary else ""
         if target:
             name += f".{zlib.crc32(target.encode()):08x}"
         symbol = Helper(global_ref(f"pnacl.{name}"), signature, build, target)

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pnacl_build.ir.target import Target
 from pnacl_build.link.linker import link
 from pnacl_build.plugins.discovery import may_have_plugins
 from pnacl_build.plugins.options import LINKING, Options, take
@@ -32,20 +33,22 @@ def link_with_plugins(
     jobs: int,
     cache: Path | None,
 ) -> str:
-    def pipeline(int_bits: int) -> "tuple[Pipeline, Run] | None":
+    def pipeline(target: Target) -> "tuple[Pipeline, Run] | None":
+        if not (may_have_plugins(options) or target != target.abi):
+            return None
         from dataclasses import replace
         from tempfile import TemporaryDirectory
 
         from pnacl_build.engine.driver import Run
         from pnacl_build.plugins.resolve import Resolution
 
-        resolution = Resolution(replace(options, int_bits=int_bits)).for_program()
-        if not resolution.has_plugins:
+        stable = Resolution(replace(options, int_bits=target.int_bits, without=())).for_program()
+        resolution = Resolution(replace(stable.options, without=target.lacks), stable.registry)
+        if not (resolution.has_plugins or target != target.abi):
             return None
         # A link starts again if passes ask for more, and then reuses the functions that are done.
         folder = cache or Path(cleanup.enter_context(TemporaryDirectory(prefix="pnacl-")))
         return resolution.pipeline, Run(jobs=jobs, cache=folder, resolve=resolution.in_worker)
 
     with ExitStack() as cleanup:
-        chosen = pipeline if may_have_plugins(options) else None
-        return link(modules, libraries=libraries, pipeline=chosen, jobs=jobs, **settings)
+        return link(modules, libraries=libraries, pipeline=pipeline, jobs=jobs, **settings)

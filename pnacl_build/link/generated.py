@@ -16,7 +16,9 @@ from pnacl_build.link.table import Binding, SymbolTable
 class Generated:
     def __init__(self, name: str, table: SymbolTable) -> None:
         first = next(iter(table.modules)).notes
-        self.module = StableModule(name, Notes(first.triple, first.int_bits))
+        self.module = StableModule(
+            name, Notes(first.triple, first.int_bits, without=first.target.abi.without)
+        )
         self._table = table
         table.add(self.module)
 

@@ -3,14 +3,16 @@
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING
 
 from pnacl_build.abi.notes import is_wasm32
 from pnacl_build.abi.stable_module import StableModule
 from pnacl_build.ir.requests import NameTaken
 from pnacl_build.ir.symbols import Symbol
+from pnacl_build.ir.target import DEFAULT_STACK_SIZE, Target
 from pnacl_build.ir.text import global_ref
-from pnacl_build.link import stage
+from pnacl_build.link import lacks, stage
 from pnacl_build.link.archive import Archive, read_module
 from pnacl_build.link.imports import require_allowed
 from pnacl_build.link.merge import Merger
@@ -39,27 +41,35 @@ def link(
     libc: bool = False,
     allow_imports: Iterable[str] | None = None,
     single_threaded: bool = False,
-    pipeline: "Callable[[int], tuple[Pipeline, Run] | None] | None" = None,
+    without: Iterable[str] = (),
+    stack_size: int = DEFAULT_STACK_SIZE,
+    pipeline: "Callable[[Target], tuple[Pipeline, Run] | None] | None" = None,
     jobs: int = 1,
     notify: Callable[[str], None] = lambda message: print(message, file=sys.stderr),
 ) -> str:
     """Each module or library is a file's name and contents. `notify` hears of waits and doubts.
 
-    Given the integer limit, `pipeline` says which plugins cover the program, and how to run them.
+    Given the machine, `pipeline` says which plugins cover the program, and how to run them.
     """
     parsed = [read_module(*file) for file in modules if not file[1].startswith(_ARCHIVES)]
     if not parsed:
         raise PNaClError("there is nothing to link; give at least one module beside the libraries")
     packed = [*(file for file in modules if file[1].startswith(_ARCHIVES)), *libraries]
-    plugins = pipeline(parsed[0].notes.int_bits) if pipeline else None
+    target = lacks.target_of(parsed, without)
+    plugins = pipeline(target.abi) if pipeline else None
+    needs_routines = "float" in target.without and not libc
     linker = Linker(
         parsed,
+        target,
         archives=[Archive(*file) for file in packed],
-        runtime=runtime_for(parsed[0], notify) if libc else (),
+        runtime=runtime_for(parsed[0], target, notify) if libc else (),
+        routines=[lacks.FloatRoutines(target, parsed[0].triple, notify)] if needs_routines else (),
         entry=global_ref(entry) if entry else None,
         exports=[*map(global_ref, exports)],
         single_threaded=single_threaded,
+        stack_size=stack_size,
         plugins=plugins,
+        lowering=pipeline(target) if pipeline and target != target.abi else plugins,
     )
     try:
         program = linker.program()
@@ -76,7 +86,9 @@ def link(
     return text
 
 
-def runtime_for(first: StableModule, notify: Callable[[str], None]) -> Sequence[Library]:
+def runtime_for(
+    first: StableModule, target: Target, notify: Callable[[str], None]
+) -> Sequence[Library]:
     """The libraries that close a program."""
     from pnacl_build.toolchain.libraries import Runtime
 
@@ -87,18 +99,22 @@ def runtime_for(first: StableModule, notify: Callable[[str], None]) -> Sequence[
             "without --libc (PNACL_LIBC)",
             first.name,
         )
-    return [Runtime(language, first.notes.int_bits, notify) for language in ("c", "c++")]
+    return [Runtime(language, target, notify) for language in ("c", "c++")]
 
 
 @dataclass
 class Linker:
     modules: Sequence[StableModule]
+    target: Target
     archives: Sequence[Archive] = ()
+    routines: Sequence[Library] = ()  # that even an open program gets
     runtime: Sequence[Library] = ()
     entry: str | None = None
     exports: Sequence[str] = ()
     single_threaded: bool = False
-    plugins: "tuple[Pipeline, Run] | None" = None
+    stack_size: int = DEFAULT_STACK_SIZE
+    plugins: "tuple[Pipeline, Run] | None" = None  # for the modules' target
+    lowering: "tuple[Pipeline, Run] | None" = None  # the same for the program's, if it has work
     closing: bool = False  # whether the one module is a program
     # Of the latest round:
     table: SymbolTable = field(default_factory=SymbolTable)
@@ -116,7 +132,7 @@ class Linker:
             except NameTaken as taken:
                 reserved.add(str(taken))
                 continue
-            self.table.pull([*self.archives, *self.runtime], asked)
+            self.table.pull([*self.archives, *self.routines, *self.runtime], asked)
             more = [ref for ref in asked if ref in self.table.definitions and ref not in wanted]
             if not more:
                 return program
@@ -135,10 +151,10 @@ class Linker:
 
     def _round(self, wanted: Sequence[str], reserved: set[str]) -> tuple[StableModule, list[str]]:
         """The program, and the global names that are new in it since it was merged."""
-        table = self.table = SymbolTable(stage.prepare)
+        table = self.table = SymbolTable(partial(stage.prepare, target=self.target))
         for module in self.modules:
             table.add(module)
-        finder = RootFinder(table, self.archives, self.runtime)
+        finder = RootFinder(table, [*self.archives, *self.routines], self.runtime)
         entry = finder.entry_again(self.entry) if self.closing else finder.entry(self.entry)
         roots = finder.find(entry, self.exports, wanted)
         thunks = Thunks(table, bool(self.runtime))
@@ -150,9 +166,15 @@ class Linker:
         self.files = {merger.names[s]: at.file.name for s, at in reach.live.items() if s.defined}
         merged = set(_global_names(program))
         closed, plugins = bool(self.runtime), self._run_plugins if self.plugins else None
-        stage.take(stage.steps(merger, roots, closed, self.single_threaded, plugins), program)
-        if plugins:
-            plugins(program)
+        steps = stage.steps(merger, roots, closed, plugins)
+        steps += lacks.steps(self.target, self.stack_size, closed, self.single_threaded)
+        stage.take(steps, program)
+        if self.lowering or self.target != program.notes.target:
+            from pnacl_build.engine.driver import Run, lower_stable
+            from pnacl_build.engine.edits import built_in_pipeline
+
+            lower_stable(program, *self.lowering or (built_in_pipeline(self.target), Run()))
+            lacks.finish(program, self.target)
             remove_unused(program)
         program.notes.gather_passes(symbol.ref for symbol in program.definitions())
         return program, [ref for ref in _global_names(program) if ref not in merged]

@@ -29,7 +29,10 @@ class Merger:
         # Stand-ins for addresses that are not a symbol's own, with what each is to become.
         self.places: dict[str, Address] = {}
         first = next(iter(table.modules)).notes
-        self.program = StableModule("the linked program", Notes(first.triple, first.int_bits))
+        self.program = StableModule(
+            "the linked program",
+            Notes(first.triple, first.int_bits, without=first.target.abi.without),
+        )
 
     def merge(self, imported_callees: Mapping[Symbol, Binding]) -> StableModule:
         program, notes, roots = self.program, self.program.notes, self._roots

@@ -1,23 +1,24 @@
 """The program stage: what is done to a program once it is merged."""
 
-from collections.abc import Callable
 from functools import partial
 
 from pnacl_build.abi.notes import VERSION
 from pnacl_build.abi.stable_bodies import may_be_undefined
 from pnacl_build.abi.stable_module import StableModule
+from pnacl_build.ir.target import Target
+from pnacl_build.link import lacks
+from pnacl_build.link.lacks import Step
 from pnacl_build.link.merge import Merger
 from pnacl_build.link.roots import Roots
-from pnacl_build.passes.program import placement, relocation, remainders, sections, threads
+from pnacl_build.passes.program import placement, relocation, remainders, sections
 from pnacl_build.passes.program.control import jumps, tail_calls, throws
 from pnacl_build.passes.program.unused import remove_unused
 from pnacl_build.toolchain.installation import FROM_LIBCXX
 
-Step = Callable[[StableModule], None]
 
-
-def prepare(module: StableModule) -> None:
-    """Brings a module of an older version up to date, as it joins the link."""
+def prepare(module: StableModule, target: Target) -> None:
+    """Brings a module up to date, and fits it to the machine, as it joins the link."""
+    lacks.adopt_abi(module, target)
     if module.notes.version < VERSION:
         from pnacl_build.engine.edits import write_back
 
@@ -26,10 +27,8 @@ def prepare(module: StableModule) -> None:
         write_back(module)
 
 
-def steps(
-    merger: Merger, roots: Roots, closed: bool, single_threaded: bool, plugins: Step | None
-) -> list[Step]:
-    """The built-in ones, in order. Plugins' passes follow them."""
+def steps(merger: Merger, roots: Roots, closed: bool, plugins: Step | None) -> list[Step]:
+    """The first built-in ones, in order. Those for the machine follow, and then plugins' passes."""
     program = merger.program
     steps: list[Step] = []
     if roots.construct and roots.construct.symbol:
@@ -39,7 +38,6 @@ def steps(
     steps += [relocation.run, partial(placement.redirect, places=merger.places), sections.run]
     steps += [remainders.run] * closed
     steps += control_steps(program, closed, plugins)
-    steps.append(threads.make_single_threaded if single_threaded else threads.lay_out_thread_locals)
     return steps
 
 

@@ -8,7 +8,7 @@ from copy import copy
 from threading import current_thread, main_thread
 from typing import TYPE_CHECKING
 
-from pnacl_build.abi.checker import broken_rules, symbol_types, violations_in_part
+from pnacl_build.abi.checker import broken_lacks, broken_rules, symbol_types, violations_in_part
 from pnacl_build.abi.stable_module import StableModule
 from pnacl_build.frontend import llvm
 from pnacl_build.ir.symbols import FunctionSymbol, Symbol
@@ -32,6 +32,8 @@ def require_stable(
     text, int_bits = program.part(program.symbols.values()), program.notes.int_bits
     try:
         _verify(text, int_bits, jobs, program=True)
+        for violation in broken_lacks(text, program.notes.target, program=True):
+            raise PNaClError(violation.message)
         for module in modules:
             if dead := [symbol for symbol in module.symbols.values() if symbol not in live]:
                 _verify(_left_out(module, dead), int_bits, jobs, program=False)

@@ -2,18 +2,20 @@
 
 from functools import cache
 
-from pnacl_build.ir.module import Goal
+from pnacl_build.ir.target import Target
 from pnacl_build.ir.types import BFLOAT, FP128, HALF, Type
 from pnacl_build.ir.values import Instruction
 
 
-def is_illegal_integer(type: Type, goal: Goal) -> bool:
-    return type.kind == "int" and type.bits not in (1, 8, 16, 32, goal.int_bits)
+def is_illegal_integer(type: Type, target: Target) -> bool:
+    return type.kind == "int" and type.bits not in (1, 8, 16, 32, target.int_bits)
 
 
-def is_soft_float(type: Type, goal: Goal) -> bool:
+def is_soft_float(type: Type, target: Target) -> bool:
     """Whether its values are held as integers and its arithmetic is done by routines."""
-    return goal.stable and type in (HALF, BFLOAT, FP128)
+    if "float" in target.without:
+        return type.kind == "float"
+    return not target.ordinary and type in (HALF, BFLOAT, FP128)
 
 
 @cache

@@ -194,7 +194,7 @@ class Splitter:
             built = b.load(what, address, align, volatile)
         else:
             built = b.store(what, address, align, volatile)
-        if original.metadata and not b.goal.stable:
+        if original.metadata and b.goal.target.ordinary:
             b.out[-1].metadata += "".join(_TRUE_OF_EACH_PART.findall(original.metadata))
         return built
 

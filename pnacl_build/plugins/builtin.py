@@ -1,6 +1,7 @@
 """The built-in passes and profiles. Each constraint on the order comes with its reason."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,12 @@ def _pass(
         loaded[0](function)
 
     return FunctionPass(name=name, run=run, purpose=purpose, stage=stage, after=after)
+
+
+def _without(lack: str, purpose: str, after: Mapping[str, str]) -> FunctionPass:
+    """A pass that runs only for a machine that has this lack."""
+    made = _pass(f"without-{lack}", f"without.{lack}", purpose, after, stage="words")
+    return replace(made, lack=lack)
 
 
 PASSES = (
@@ -121,10 +128,11 @@ PASSES = (
         "fneg is spelled out; half and fp128 arithmetic calls compiler-rt",
         {"vectors": "routines take scalars"},
     ),
+    _without("float", "float and double arithmetic calls compiler-rt", {}),
     _pass(
         "volatiles", "intrinsics.atomics:run_on_volatiles",
         "volatile accesses become sequentially consistent atomic ones",
-        {},
+        {"without-float": "a fixed order keeps the output the same"},
         stage="words",
     ),
     _pass(
@@ -144,6 +152,34 @@ PASSES = (
         "shifts and conversions to integers get operands that are in range",
         {"booleans": "every pass before it may add a shift or a conversion"},
         stage="words",
+    ),
+    _without(
+        "intrinsics", "intrinsics become helpers",
+        {"guards": "it can tell that a count of bits is a small shift"},
+    ),
+    _without(
+        "unaligned", "accesses that may be misaligned are made in pieces",
+        {"without-intrinsics": "a fixed order keeps the output the same"},
+    ),
+    _without(
+        "narrow", "i8 and i16 values are held in i32",
+        {"without-unaligned": "its pieces are narrow"},
+    ),
+    _without(
+        "switch", "a switch becomes a tree of branches",
+        {"without-narrow": "it widens a switch once, and a tree at each branch"},
+    ),
+    _without(
+        "multiply", "multiplication becomes shifts and additions",
+        {"without-switch": "a fixed order keeps the output the same"},
+    ),
+    _without(
+        "divide", "division becomes shifts and subtractions",
+        {"without-multiply": "a fixed order keeps the output the same"},
+    ),
+    _without(
+        "alloca", "a program's stack objects move to a stack in memory",
+        {"without-divide": "any pass before it may add a stack object"},
     ),
 )  # fmt: skip
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from pnacl_build.ir.target import DEFAULT_STACK_SIZE, LACKS
 from pnacl_build.support.errors import PNaClError
 
 PROJECT = "pnacl_build"  # pluggy's project name, and the entry-point group
@@ -40,6 +41,8 @@ class Option:
             return self.default
         try:
             parsed = self._convert(value)
+            if self.choices and isinstance(parsed, tuple):
+                return self._chosen(parsed)
             if not self.choices or parsed in self.choices:
                 return parsed
         except (KeyError, TypeError, ValueError):
@@ -47,6 +50,14 @@ class Option:
         kinds = {bool: "true or false", int: "an integer", float: "a number"}
         wanted = " or ".join(map(str, self.choices)) or kinds.get(type(self.default), "a list")
         raise PNaClError(f"{self.variable} ({self.flag}) must be {wanted}, not {value!r}")
+
+    def _chosen(self, given: tuple[str, ...]) -> tuple[object, ...]:
+        """In the order of `choices`, so that another order of the same names rebuilds nothing."""
+        for name in given:
+            if name not in self.choices:
+                message = unknown("name", name, map(str, self.choices))
+                raise PNaClError(f"{self.variable} ({self.flag}): {message}")
+        return tuple(choice for choice in self.choices if choice in given)
 
     def _convert(self, value: Any) -> object:
         match self.default:
@@ -78,9 +89,13 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     return f"unknown {kind} {name!r}" + (f"; choose from {', '.join(choices)}" if choices else "")
 
 
+_WITHOUT = Option(
+    name="without", default=(), choices=LACKS, help=f"what the machine lacks: {', '.join(LACKS)}"
+)
 LOWERING = (
     Option(name="profile", default="stable", help="stable (default), scalar, or a plugin's"),
     Option(name="int_bits", default=32, choices=(32, 64), help="widest integer (default 32)"),
+    _WITHOUT,
     Option(name="passes", default=(), help="run exactly these passes, and write ordinary IR"),
     Option(name="disable_passes", default=(), help="leave these passes out of the profile"),
     Option(
@@ -106,6 +121,12 @@ LINKING = (
     Option(name="libc", default=False, help="link the lowered C library into the program"),
     Option(name="allow_imports", default=(), help="make any import but these an error"),
     Option(name="single_threaded", default=False, help="make atomics and thread-locals plain"),
+    _WITHOUT,
+    Option(
+        name="stack_size",
+        default=DEFAULT_STACK_SIZE,
+        help=f"bytes of stack, for a machine without alloca (default {DEFAULT_STACK_SIZE})",
+    ),
 )
 # A plugin's option must not take a built-in keyword, flag or construction variable.
 RESERVED = {option.name for option in (*LOWERING, *DISCOVERY, *OBSERVING, *LINKING)} | {
@@ -130,6 +151,7 @@ class Options:
 
     profile: str = "stable"
     int_bits: int = 32
+    without: tuple[str, ...] = ()
     passes: tuple[str, ...] | None = None
     disable_passes: tuple[str, ...] = ()
     exceptions: str = "lower"

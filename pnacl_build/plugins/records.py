@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from pnacl_build.ir.target import Target
+
 if TYPE_CHECKING:
     from pnacl_build.ir.builder import Builder
     from pnacl_build.ir.function import Function
@@ -33,6 +35,7 @@ class Pass:
     before: Iterable[str] = ()
     after: Iterable[str] = ()
     profiles: tuple[str, ...] | None = None  # None: every profile
+    lack: str | None = None  # it runs only for a machine that lacks this
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +77,7 @@ class Pipeline:
     stable: bool  # write the stable form, not ordinary IR
     int_bits: int
     exceptions: str  # "lower", "abort" or "refuse"
+    without: frozenset[str] = frozenset()
     intrinsics: Mapping[str, Intrinsic] = field(default_factory=dict)
     rules: tuple[Rule, ...] = ()
     settings: Mapping[str, object] = field(default_factory=dict)  # values of plugins' options
@@ -82,6 +86,10 @@ class Pipeline:
     options: Mapping[str, str] = field(default_factory=dict)  # a digest of each plugin's own
     fingerprint: str = ""  # digest of all of the above, of all code involved, and of LLVM
     portable: bool = True  # whether another process can resolve the same pipeline
+
+    @property
+    def target(self) -> Target:
+        return Target(self.int_bits, self.without, ordinary=not self.stable)
 
     def marks(self, program: bool) -> dict[str, str]:
         """What plugins do to a module or a program, as its link comments name it, and which do."""

@@ -118,6 +118,8 @@ class Resolution:
         for name, (plugin, rule) in rules.items():
             with blamed(plugin, f"in rule {name!r}"):
                 re.compile(rule.forbids)
+        if self.options.without and not selection.stable:
+            raise PNaClError("PNACL_WITHOUT (--without) is for the stable form alone")
         rules = rules if selection.stable else {}
         parts = [*rules.values(), *intrinsics.values(), *selection.passes]
         used = sorted({plugin for plugin, _ in parts} - {BUILT_IN})
@@ -125,6 +127,7 @@ class Resolution:
             passes=tuple(each for _, each in selection.passes),
             stable=selection.stable,
             int_bits=self.options.int_bits,
+            without=frozenset(self.options.without),
             exceptions=self.options.exceptions,
             intrinsics={name: intrinsic for name, (_, intrinsic) in intrinsics.items()},
             rules=tuple(rule for _, rule in rules.values()),
@@ -146,6 +149,7 @@ class Resolution:
         words = [
             f"profile={profile} form={'stable' if pipeline.stable else 'ordinary'}",
             f"int-bits={pipeline.int_bits} exceptions={pipeline.exceptions}",
+            *(f"without:{lack}" for lack in pipeline.target.lacks),
             f"passes={','.join(each.name for each in pipeline.passes)}",
             *(f"plugin:{name}={_code_digest(self.registry.plugins[name])[:16]}" for name in used),
             *(f"{name}={value!a}" for name, value in pipeline.settings.items()),

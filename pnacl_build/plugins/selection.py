@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import dropwhile
 
 from pnacl_build.plugins.hooks import Profile, Settings
 from pnacl_build.plugins.options import Options, names, unknown
@@ -36,7 +37,15 @@ class Selection:
         everything = {name: each for name, (_, each) in self._known.items()}
         ordered = order(everything, self._describe)
         self.passes: list[tuple[str, AnyPass]] = [self._known[n] for n in ordered if n in chosen]
+        self.passes += self._repeated()
         self.stable = options.passes is None and lineage[0].name == "stable"
+
+    def _repeated(self) -> list[tuple[str, AnyPass]]:
+        """What a late pass adds must suit the machine too. It may add no floats, or wide types."""
+        late = [*dropwhile(lambda pair: pair[1].lack in (None, "float"), self.passes)]
+        if all(each.lack for _, each in late):
+            return []
+        return [(plugin, each) for plugin, each in late if each.lack and plugin == BUILT_IN]
 
     def _describe(self, name: str) -> str:
         plugin = self._known[name][0]

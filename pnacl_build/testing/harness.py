@@ -64,7 +64,7 @@ def build(
     ])  # fmt: skip
     exports = [ADDRESS, *map(caller_name, range(len(signatures)))]
     if notes := read_notes(text):
-        lowered = lower(harness.encode(), built_in_pipeline(notes.int_bits)).text
+        lowered = lower(harness.encode(), built_in_pipeline(notes.target)).text
         modules = [("<snippet>", each.encode()) for each in (text, lowered)]
         program = link(modules, exports=exports, entry=ADDRESS).encode()
         notify = partial(print, file=sys.stderr)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from pnacl_build.abi.reader import read_stable
 from pnacl_build.abi.stable_module import StableModule
+from pnacl_build.ir.target import Target
 from pnacl_build.ir.text import name_of
 from pnacl_build.passes.program.remainders import ROUTINES
 from pnacl_build.support.files import own_digest
@@ -33,8 +34,8 @@ class Runtime:
 
     overridable = True
 
-    def __init__(self, language: str, int_bits: int, notify: Callable[[str], None]) -> None:
-        self._language, self._int_bits, self._notify = language, int_bits, notify
+    def __init__(self, language: str, target: Target, notify: Callable[[str], None]) -> None:
+        self._language, self._target, self._notify = language, target.abi, notify
         self._modules: dict[str, StableModule] = {}
         self._slicers: dict[int, Slicer] = {}
         self._built: dict[str, bytes] = {}
@@ -50,7 +51,7 @@ class Runtime:
         name = f"lib{self._language}({name_of(ref) if only else files[number]})"
         key = f"{name} {number}"
         if key not in self._modules:
-            lowered = f"{key} {self._int_bits} {own_digest(*_LOWERING)}"
+            lowered = f"{key} {self._target.int_bits} {self._target.lacks} {own_digest(*_LOWERING)}"
             text = self._cached(
                 "lowered-libc", lowered, lambda: {lowered: self._lower(name, number, only)}
             )
@@ -69,7 +70,7 @@ class Runtime:
                 tag = self._index[1][number].removesuffix(".ll")
                 self._slicers[number] = Slicer(self._compiled(str(number)).decode("latin-1"), tag)
             source = self._slicers[number].slice(ROUTINES.get(only, only), only).encode("latin-1")
-        return lower(source, built_in_pipeline(self._int_bits), Run(name=name)).text.encode()
+        return lower(source, built_in_pipeline(self._target), Run(name=name)).text.encode()
 
     @cached_property
     def _index(self) -> tuple[dict[str, int], list[str]]:

@@ -43,7 +43,7 @@ def for_import(
         result = b.call(Value(PTR, callee), *arguments, signature=_as_passed(signature))
         return convention.give_back(b, signature.result, result, parts)
 
-    lowered = convention.lowered(signature, program.goal.int_bits)
+    lowered = convention.lowered(signature, program.goal.target)
     return _define(program, FunctionSymbol(ref, lowered, "hidden "), build)
 
 

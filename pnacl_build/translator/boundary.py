@@ -102,11 +102,11 @@ class Boundary:
                 f"{function.name} passes a bfloat to or from native code, which "
                 "WebAssembly cannot do; pass its bits as an integer"
             )
-        int_bits = self.program.notes.int_bits
+        target = self.program.notes.target
         return not all(
             type.kind == "void"
             or (type.kind == "int" and type.bits <= 32)
-            or convention.part_types(type, int_bits) == (type,)
+            or convention.part_types(type, target) == (type,)
             for type in types
         )
 

@@ -21,6 +21,7 @@ def closed(program: StableModule, notify: Callable[[str], None]) -> StableModule
     notes = program.notes
     if notes.entry and notes.entry not in (each.ref for each in program.definitions()):
         raise PNaClError(f"the entry point {name_of(notes.entry)} is not defined")
+    notes.without &= {"float"}  # WebAssembly lacks nothing, but the convention is fixed
     stage.take([make_single_threaded, undefined.run], program)
     native = notes.native.get(notes.entry or "", "")
     entry = notes.entry if notes.entry == "@_start" or _runs_as_main(native) else None
@@ -34,7 +35,8 @@ def closed(program: StableModule, notify: Callable[[str], None]) -> StableModule
     exports = [ref for ref in program.exports() if ref != entry]
     whole = Linker(
         [program],
-        runtime=runtime_for(program, notify),
+        notes.target,
+        runtime=runtime_for(program, notes.target, notify),
         entry=entry,
         exports=exports,
         single_threaded=True,

@@ -57,7 +57,7 @@ def _spells_out_result(b: Builder, one: Signature, other: Signature) -> bool:
     return (
         one.result.type is VOID
         and (result.is_aggregate or b.layout.bits(result) > 64)
-        and has_hidden_result(other, b.goal.int_bits)
+        and has_hidden_result(other, b.goal.target)
         and len(named) == len(others) + 1
         and named[0].type is PTR
     )

@@ -19,10 +19,8 @@ def run(function: Function) -> None:
 
 def lower_calls(function: Function) -> None:
     """Calls that are lowered already stay as they are."""
-    int_bits = function.module.goal.int_bits
-    rewrite(
-        function, {"call": _call}, lambda call: convention.changes(call.call.signature, int_bits)
-    )
+    target = function.module.goal.target
+    rewrite(function, {"call": _call}, lambda call: convention.changes(call.call.signature, target))
 
 
 def _call(b: Builder, call: Instruction) -> Value:
@@ -41,15 +39,15 @@ def _call(b: Builder, call: Instruction) -> Value:
 
 def lower_definition(function: Function) -> None:
     signature, originals = function.signature, function.parameters
-    int_bits = function.module.goal.int_bits
-    if not convention.changes(signature, int_bits):
+    target = function.module.goal.target
+    if not convention.changes(signature, target):
         return
-    function.signature = convention.lowered(signature, int_bits)
+    function.signature = convention.lowered(signature, target)
     parameters = [Value(described.type) for described in function.signature.parameters]
     function.parameters = parameters
     function.types.update(value.type for value in parameters)
     b = Builder(function)
-    position = int(convention.has_hidden_result(signature, int_bits))
+    position = int(convention.has_hidden_result(signature, target))
     if position:
         parameters[0].ref = function.derived_name("%result", "")
     if signature.fixed is not None:
@@ -58,7 +56,7 @@ def lower_definition(function: Function) -> None:
     for original, value in zip(
         originals, convention.receive(b, signature, parameters), strict=True
     ):
-        count = len(convention.part_types(original.type, int_bits))
+        count = len(convention.part_types(original.type, target))
         for index, part in enumerate(parameters[position : position + count]):
             part.ref = (
                 original.ref if part is value else function.derived_name(original.ref, f".{index}")

@@ -55,7 +55,7 @@ def _lower(b: Builder, call: Instruction) -> Value | None:
     if actual is None or actual.signature.shape is signature.shape:
         return None
     if isinstance(b.function.module, StableModule):  # whose functions have the convention already
-        lowered = convention.lowered(signature, b.goal.int_bits)
+        lowered = convention.lowered(signature, b.goal.target)
         if function_type(lowered) == function_type(actual.signature):
             return None
     if call.call.tail == "musttail ":

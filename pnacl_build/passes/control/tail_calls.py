@@ -11,7 +11,7 @@ from pnacl_build.ir.constants import Undefined, constant
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.rewrite import rewrite
 from pnacl_build.ir.signature import Parameter, Signature, parameter
-from pnacl_build.ir.types import I32, PTR, VOID
+from pnacl_build.ir.types import DOUBLE, I32, PTR, VOID
 from pnacl_build.ir.values import Block, Call, Instruction, Value
 
 # Between functions that have one of these, a mere `tail` is a guarantee.
@@ -21,6 +21,8 @@ _CONVENTIONS = ("tailcc ", "swifttailcc ")
 def run(function: Function) -> None:
     if "call" not in function.ops:
         return
+    if DOUBLE in function.types and "float" in function.module.goal.target.without:
+        _renew_marks(function)
     own = next((each for each in _CONVENTIONS if f" {each}" in f" {function.symbol.before}"), None)
     guaranteed = {
         found
@@ -34,6 +36,19 @@ def run(function: Function) -> None:
     }
     if guaranteed:
         rewrite(function, {"call": _mark}, guaranteed.__contains__)
+
+
+def _renew_marks(function: Function) -> None:
+    """In a stable function that is losing its floats, a `double` may become a hidden result."""
+    target = function.module.goal.target
+    for call in function.instructions():
+        if call.op == "call" and has_hidden_result(call.call.signature, target):
+            mark = call.operands[0]
+            while isinstance(mark, Instruction) and mark.op == "inttoptr":
+                mark = mark.operands[0]
+            operands = mark.operands if isinstance(mark, Instruction) and mark.op == "call" else []
+            if operands and operands[0].ref == f"@{markers.TAIL}":
+                operands[2] = constant(I32, 1)
 
 
 def _is_last(function: Function, block: Block, call: Instruction) -> bool:
@@ -59,7 +74,7 @@ def _is_last(function: Function, block: Block, call: Instruction) -> bool:
 def _mark(b: Builder, call: Instruction) -> Value:
     signature = call.call.signature
     callee, *arguments = call.operands
-    hidden = has_hidden_result(signature, b.goal.int_bits)
+    hidden = has_hidden_result(signature, b.goal.target)
     if hidden and b.function.signature.result.type is VOID:
         raise b.refuse("this tail call's result has nowhere to go; return it")
     parameters = list(signature.parameters)

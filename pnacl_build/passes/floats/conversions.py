@@ -17,9 +17,9 @@ def to_float(b: Builder, found: Instruction) -> Value | None:
         return None
     words = word_types(found.operands[0].type.bits, b.goal.int_bits)
     x = b.resize(found.operands[0], integer(len(words) * words[0].bits), signed)
-    if len(words) == 1 and not is_soft_float(type, b.goal):
+    if len(words) == 1 and not is_soft_float(type, b.goal.target):
         return b.cast(op, x, type)
-    if type is DOUBLE and x.type is I64 and not is_soft_float(type, b.goal):
+    if type is DOUBLE and x.type is I64 and not is_soft_float(type, b.goal.target):
         # Both terms are exact, so the addition is the only rounding.
         high = b.binary("fmul", b.cast(op, b.piece(x, 32, I32), type), two_to_the(type, 32))
         return b.binary("fadd", high, b.cast("uitofp", b.resize(x, I32), type))
@@ -63,9 +63,9 @@ def to_integer(b: Builder, found: Instruction) -> Value | None:
         return None
     words = word_types(found.type.bits, b.goal.int_bits)
     type = integer(len(words) * words[0].bits)
-    if len(words) == 1 and not is_soft_float(x.type, b.goal):
+    if len(words) == 1 and not is_soft_float(x.type, b.goal.target):
         result = b.cast(op, x, type)
-    elif type is I64 and x.type in (FLOAT, DOUBLE) and not is_soft_float(x.type, b.goal):
+    elif type is I64 and x.type in (FLOAT, DOUBLE) and not is_soft_float(x.type, b.goal.target):
         result = _two_words(b, b.cast("fpext", x, DOUBLE), op == "fptosi")
     else:
         x = b.cast("fpext", x, FP128) if x.type.text == "x86_fp80" else x

@@ -4,6 +4,7 @@ from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.types import I1, I32, Type
 from pnacl_build.ir.values import Value
+from pnacl_build.passes.floats.digits import quotient
 from pnacl_build.passes.floats.formats import MODES
 
 _OPPOSITES = {
@@ -19,6 +20,8 @@ _OPPOSITES = {
 
 def arithmetic(b: Builder, op: str, x: Value, y: Value) -> Value:
     """`fadd`, `fsub`, `fmul` or `fdiv`."""
+    if op == "fdiv":
+        return b.call_helper(f"fdiv.{x.type}", x.type, quotient, x, y)
     return b.call_external(f"__{op[1:]}{MODES[x.type]}3", x.type, x, y)
 
 

@@ -74,7 +74,7 @@ def _normalising_shift(b: Builder, divisor: Value) -> Value:
 
 def _unsigned_quotient(b: Builder, x: Value, y: Value) -> Value:
     half = integer(x.type.bits // 2)
-    if not b.goal.stable:
+    if b.goal.target.ordinary:
         x = b.emit("freeze", x.type, [x])  # poison may be divided, but not branched on
 
     def halves(value: Value) -> tuple[Value, Value]:

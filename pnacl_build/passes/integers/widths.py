@@ -28,10 +28,10 @@ _SCRATCH = Access(align=8)
 
 
 def run(function: Function) -> None:
-    goal = function.module.goal
+    target = function.module.goal.target
 
     def illegal(type: Type) -> bool:
-        return is_illegal_integer(type.element, goal) or is_soft_float(type, goal)
+        return is_illegal_integer(type.element, target) or is_soft_float(type, target)
 
     def involves_illegal(found: Instruction) -> bool:
         return found.type in wanted or any(value.type in wanted for value in found.operands)
@@ -44,19 +44,21 @@ def run(function: Function) -> None:
         _WideVectors(function).run()
         wanted = set(filter(illegal, function.types))
         rewrite(function, _WHOLE_VALUE_RULES, involves_illegal)
-    if goal.stable and function.requests:
+    if not target.ordinary and function.requests:
         signatures.lower_calls(function)  # those that were added since signatures were lowered
     Integers(function).run()
 
 
 class _WideVectors(Vectors):
     def splits(self, type: Type) -> bool:
-        return type.kind == "vector" and is_illegal_integer(type.element, self.b.goal)
+        return type.kind == "vector" and is_illegal_integer(type.element, self.b.goal.target)
 
 
 class Integers(Splitter):
     def splits(self, type: Type) -> bool:
-        return is_illegal_integer(type, self.b.goal) or is_soft_float(type, self.b.goal)
+        return is_illegal_integer(type, self.b.goal.target) or is_soft_float(
+            type, self.b.goal.target
+        )
 
     def part_types(self, type: Type) -> Sequence[Type]:
         return word_types(type.bits, self.b.goal.int_bits)

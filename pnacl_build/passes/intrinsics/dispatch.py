@@ -45,7 +45,11 @@ _ADVICE = {
 def run(function: Function) -> None:
     type_tests.refuse_checks(function)
     present = [op for op in function.ops if op.startswith(("llvm.", '"llvm.'))]
-    rules = {op: rule for op in present if (rule := _rule_for(op, function.module.goal.stable))}
+    rules = {
+        op: rule
+        for op in present
+        if (rule := _rule_for(op, not function.module.goal.target.ordinary))
+    }
     rewrite(function, rules, is_transparent)
 
 

@@ -7,6 +7,8 @@
 With one thread they are ordinary variables instead, and atomics are loads and stores.
 """
 
+import re
+
 from pnacl_build.abi.data import FlatVariable
 from pnacl_build.abi.form import ATOMIC_OPERATIONS
 from pnacl_build.abi.stable_module import StableModule
@@ -21,6 +23,7 @@ from pnacl_build.support.errors import PNaClError
 
 IMAGE = "@pnacl.tls"
 _READ_TP = "@llvm.nacl.read.tp"
+_STARTS_A_THREAD = re.compile(r"thread_create|thrd_create|thread.spawn|@_*clone$|CreateThread")
 _OPERATIONS = {code: name for name, code in ATOMIC_OPERATIONS.items()}
 
 
@@ -44,14 +47,23 @@ def lay_out_thread_locals(program: StableModule) -> None:
     )
 
 
-def make_single_threaded(program: StableModule) -> None:
+def starts_threads(program: StableModule) -> bool:
+    return any(map(_STARTS_A_THREAD.search, program.imports()))
+
+
+def share_thread_locals(program: StableModule) -> None:
+    """There is one thread, so it needs no thread pointer."""
     for variable in _thread_locals(program):
         variable.before = variable.before.replace("thread_local ", "")
     if _READ_TP in program.symbols and IMAGE not in program.symbols:
         program.add(gathered(IMAGE, [])[0])
-    intrinsics = [
-        ref for ref in program.symbols if ref.startswith(("@llvm.nacl.atomic.", _READ_TP))
-    ]
+    for symbol in program.users_of([_READ_TP]):
+        rewrite(program.open(symbol), {_READ_TP[1:]: lambda b, call: program.symbols[IMAGE]})
+
+
+def make_single_threaded(program: StableModule) -> None:
+    share_thread_locals(program)
+    intrinsics = [ref for ref in program.symbols if ref.startswith("@llvm.nacl.atomic.")]
     for symbol in program.users_of(intrinsics):
         # A plugin's pass that has seen the function already must still see the new accesses.
         rewrite(program.open(symbol), _IN_HELPERS if program.notes.seen(symbol.ref) else _RULES)
@@ -100,7 +112,6 @@ _RULES: dict[str, Rule] = {
     "llvm.nacl.atomic.fence": lambda b, call: REMOVED,
     "llvm.nacl.atomic.fence.all": lambda b, call: REMOVED,
     "llvm.nacl.atomic.is.lock.free": lambda b, call: constant(I1, 1),
-    "llvm.nacl.read.tp": lambda b, call: b.function.module.symbols[IMAGE],
 }
 _IN_HELPERS = _RULES | {
     f"llvm.nacl.atomic.{name}": _in_helper for name in ("load", "store", "rmw", "cmpxchg")
