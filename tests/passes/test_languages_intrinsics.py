@@ -168,11 +168,11 @@ def test_other_targets_landing_pads_go_only_on_request(text):
 @pytest.mark.parametrize(
     ("code", "flags", "advice"),
     [
-        ("double f(double x) { return x * x; }", "-frounding-math", "without -frounding-math"),
-        ("void *f(void) { return __builtin_return_address(0); }", "", "__builtin_return_address"),
+        ("double f(double x) { return x * x; }", "-frounding-math", "add -fno-rounding-math"),
+        ("void *f(void) { return __builtin_thread_pointer(); }", "", "a plugin can lower it"),
         ("long double f(long double x) { return x * x; }", "", "-mlong-double-64"),
-        ('void f(void) { __asm__("pause"); }', "", "inline assembly"),
-        ('__asm__(".text");', "", "file-level assembly"),
+        ('void f(void) { __asm__("int3"); }', "", "inline assembly"),
+        ('__asm__(".byte 1");', "", "file-level assembly"),
         (
             "int sigsetjmp(void *, int); int f(void *p) { return sigsetjmp(p, 1); }",
             "",
@@ -190,6 +190,18 @@ def test_refusals_name_the_way_out(tmp_path, code, flags, advice):
     source = Source(tmp_path, code, "--target=x86-linux-gnu", "-O1", *flags.split())
     with pytest.raises(PNaClError, match=advice):
         source.module()
+
+
+@pytest.mark.parametrize(
+    "cause", ["-frounding-math", "-ftrapping-math", "-ffp-model=strict", "-DREAL=long double"]
+)
+def test_the_flags_that_a_refusal_names_are_enough(tmp_path, cause):
+    code = "#ifndef REAL\n#define REAL double\n#endif\nREAL f(REAL x) { return x * x; }"
+    flags = ["--target=x86-linux-gnu", "-O1", cause]
+    with pytest.raises(PNaClError) as raised:
+        Source(tmp_path, code, *flags).module()
+    advised = re.findall(r" (-[fm][\w=-]+)", raised.value.message.partition(" or ")[0])
+    assert "fmul double" in Source(tmp_path, code, *flags, *advised).module()
 
 
 @pytest.mark.parametrize(
