@@ -196,6 +196,6 @@ def test_conversions_saturate_and_amounts_wrap():
 
 def test_guards_are_not_guarded_again(int_bits):
     once = pnacl_build.simplify(GUARDED, int_bits=int_bits)
-    twice = pnacl_build.simplify(re.sub(r"(?m)^; pnacl .*\n", "", once), int_bits=int_bits)
+    twice = pnacl_build.simplify(once, passes=["guards"], int_bits=int_bits)
     for op in ("fcmp", "select", "and"):
         assert twice.count(f"= {op} ") == once.count(f"= {op} ") > 0
