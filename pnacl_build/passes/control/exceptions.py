@@ -39,15 +39,7 @@ def _invoke(b: Builder, invoke: Instruction) -> Value:
     normal, pad = invoke.blocks
     b.call_external(markers.TRY, VOID)
     call = plain_call(b, invoke)
-    threw = b.icmp("ne", b.call_external(markers.THREW, I32), 0)
-    if not pad.phis():
-        b.branch(threw, pad, normal)
-        return call
-    # Later passes compute a phi's value at the end of its edge, which unwinding must not skip.
-    edge = b.new_block()
-    b.branch(threw, edge, normal)
-    b.enter(edge)
-    b.jump(pad)
+    b.branch(b.icmp("ne", b.call_external(markers.THREW, I32), 0), pad, normal)
     return call
 
 

@@ -4,11 +4,12 @@ import re
 
 import pytest
 import wasmtime
-from linking import c, functions, imported, ir, run, zig
+from linking import c, functions, imported, ir, run, run_wasm, zig
 from places import DATA
+from projects import project as project
 from wasm_programs import TRAP, instantiate, translated
 
-from pnacl_build import PNaClError, simplify
+from pnacl_build import VOID, FunctionPass, PNaClError, hookimpl, link_modules, rewrite, simplify
 from pnacl_build.link.linker import link
 
 PROGRAMS = sorted(path for path in (DATA / "unwinding").iterdir() if path.suffix != ".expected")
@@ -171,3 +172,76 @@ def test_a_handler_is_never_dropped_unasked(flags, options, way_out):
     text = zig("a.cpp", source, *FLAGS[:2], *flags, "-S", "-emit-llvm")
     with pytest.raises(PNaClError, match=way_out):
         simplify(text, **options)
+
+
+def meddling(rewrites_comparisons):
+    """A plugin that calls `hook` wherever it can, and may hide what a branch depends on."""
+
+    def hook(b):
+        b.call_external("hook", VOID)
+
+    def around(b, found):
+        hook(b)
+        if found.op == "call":
+            b.keep()
+            hook(b)
+
+    def inverted(b, test):
+        return b.not_(b.icmp("eq", *test.operands)) if test.predicate == "ne" else None
+
+    def meddle(function):
+        if function.symbol.name in ("main", "middle"):
+            rewrite(function, dict.fromkeys(("call", "br"), around))
+            rewrite(function, {"icmp": inverted} if rewrites_comparisons else {})
+
+    class Plugin:
+        @hookimpl
+        def pnacl_passes(self):
+            return [FunctionPass(name="meddle", purpose="a test", run=meddle, stage="words")]
+
+    return Plugin()
+
+
+@pytest.mark.parametrize("rewrites_comparisons", [False, True])
+def test_a_plugins_calls_may_unwind_and_do_not_disturb_unwinding(rewrites_comparisons):
+    source = """
+        #include <stdio.h>
+        static volatile int fuel = -1, idle;
+        [[gnu::noinline]] static void burn() { if (fuel-- == 0) throw 'f'; }
+        extern "C" void hook() { burn(); idle = 0; }
+        struct Scope { ~Scope() { puts("cleanup"); } };
+        [[gnu::noinline]] long long wide(int n) { if (n) throw n; return 1LL << 40; }
+        long long (*volatile inner)(int) = wide;
+        extern "C" [[gnu::noinline]] long long middle(int n) { Scope s; return inner(n) + 1; }
+        [[gnu::noinline]] void starve() { fuel = 0; }
+        int main() {
+            for (volatile int n = 0; n < 2; n++)
+                try { printf("%lld\\n", middle(n)); } catch (int n) { printf("caught %d\\n", n); }
+            try { inner = [](int) { starve(); return 0LL; }; inner(0); } catch (char) { return 3; }
+        }
+    """
+    name, text = cxx(source)
+    program = link_modules({name: text}, libc=True, plugins=[meddling(rewrites_comparisons)])
+    assert run(program) == (3, f"cleanup\n{2**40 + 1}\ncleanup\ncaught 1\n")
+
+
+def test_the_builders_need_no_flags(project):
+    source = """
+        #include <csetjmp>
+        static std::jmp_buf home;
+        int down(int n);
+        int (*volatile next)(int) = down;
+        int down(int n) { if (!n) throw 7; [[clang::musttail]] return next(n - 1); }
+        int main() {
+            if (setjmp(home)) return 0;
+            try { down(10000000); } catch (int) {}
+            std::longjmp(home, 1);
+        }
+    """
+    project.write("a.cpp", source)
+    project.sconstruct(
+        "env = Environment(tools=[pnacl_build.generate], PNACL_CCFLAGS='-O0')",
+        "env.PNaClTranslate('a.wasm', env.PNaClLink('app.pnacl.ll', 'a.cpp'))",
+    )
+    project.scons()
+    assert run_wasm((project.folder / "a.wasm").read_bytes()).status == 0

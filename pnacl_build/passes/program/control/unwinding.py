@@ -26,7 +26,8 @@ from pnacl_build.ir.values import Block, Call, Instruction, Value
 from pnacl_build.passes.program.control.additions import add_function, unused_name
 
 Callee = str | Signature  # a symbol, or every function of one type whose address is taken
-Pads = Mapping[Instruction, Instruction]  # for a call, the branch whose first edge enters its pad
+# The calls that have a landing pad, each with the branch whose first edge enters it, if known.
+Pads = Mapping[Instruction, Instruction | None]
 
 _WASI = "wasi_snapshot_preview1"
 
@@ -110,17 +111,17 @@ class Unwinding:
         return ref in self._users or ref in self._addressed
 
     @cached_property
-    def _foreign(self) -> list[str]:
+    def _foreign(self) -> dict[str, None]:
         """The imports that could call the program back through a pointer."""
         imports = self._program.notes.wasm_imports
-        return [
+        return dict.fromkeys(
             ref
             for ref, symbol in self._program.symbols.items()
             if isinstance(symbol, FunctionSymbol)
             and not symbol.defined
             and not ref.startswith(("@llvm.", "@pnacl."))
             and imports.get(ref, ("",))[0] != _WASI
-        ]
+        )
 
     @cached_property
     def _callers_through_pointers(self) -> list[FunctionSymbol]:
@@ -147,7 +148,7 @@ class Unwinding:
         function = self._program.open(symbol)
         if function not in self._pads:
             self._pads[function] = self._pads_of(function)
-            self._closed.update(self._pads[function].values())
+            self._closed.update(filter(None, self._pads[function].values()))
             self._reach(function, function.blocks[0])
 
     def _reach(self, function: Function, start: Block) -> None:
@@ -164,9 +165,9 @@ class Unwinding:
 
     def _hit(self, function: Function, call: Instruction) -> None:
         self.calls[function].append(call)
-        branch = self._pads[function].get(call)
-        if branch and not self.is_foreign(call):
-            self._reach(function, branch.blocks[0])
+        if call in self._pads[function] and not self.is_foreign(call):
+            if branch := self._pads[function][call]:
+                self._reach(function, branch.blocks[0])
         elif self.may_leave(function, call):
             self._mark(function.symbol.ref)
 
