@@ -15,8 +15,8 @@ from pnacl_build.ir.symbols import FunctionSymbol, Symbol
 from pnacl_build.ir.text import NAME, readable
 from pnacl_build.ir.types import I8, PTR, Type, array, integer, primitive
 from pnacl_build.support.errors import PNaClError
+from pnacl_build.support.magic import MACHINE_CODE
 
-_MACHINE_CODE = (b"\x7fELF", b"\0asm", b"\xcf\xfa\xed\xfe")
 _LINKAGE = f"(?:(?:{'|'.join(('internal', 'external', 'appending', *form.LINKAGES))}) )?"
 _VARIABLE = re.compile(
     rf"(@{NAME}) = ({_LINKAGE}(?:thread_local )?(?:global|constant) )"
@@ -38,7 +38,7 @@ _FUNCTION = re.compile(
 
 def read_stable(name: str, data: bytes) -> StableModule:
     try:
-        if data.startswith(_MACHINE_CODE):
+        if data.startswith(tuple(MACHINE_CODE)):
             raise PNaClError(
                 "this is not a stable module but prebuilt machine code, which cannot be lowered; "
                 "build it from its sources"

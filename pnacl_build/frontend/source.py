@@ -6,14 +6,10 @@ import re
 from pnacl_build.ir.text import NAME, decoded, plain
 from pnacl_build.support.errors import PNaClError
 from pnacl_build.support.limits import MAX_NESTING
+from pnacl_build.support.magic import MACHINE_CODE
 
 _BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
-_NOT_IR = {
-    b"\x7fELF": "an object file",
-    b"\0asm": "a WebAssembly object",
-    b"\xcf\xfa\xed\xfe": "an object file",
-    b"!<arch>": "an archive",
-}
+_NOT_IR = MACHINE_CODE | {b"!<arch>": "an archive"}
 _STRING_OR_COMMENT = re.compile(r'"[^"]*"|;[^\n\r]*|/\*.*?(?:(\*/)|\Z)', re.DOTALL)
 _FEW_TYPES = 1000  # the reader refuses these if they are too deep
 _NAMED_TYPE = re.compile(r"^(%\S+) = type (.*)", re.MULTILINE)
