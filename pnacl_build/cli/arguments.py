@@ -11,7 +11,15 @@ from contextlib import redirect_stdout
 from typing import Any
 
 from pnacl_build.ir.target import LACKS
-from pnacl_build.plugins.options import DISCOVERY, LINKING, LOWERING, OBSERVING, Option, Options
+from pnacl_build.plugins.options import (
+    DISCOVERY,
+    LINKING,
+    LOWERING,
+    LOWERING_AT_LINK,
+    OBSERVING,
+    Option,
+    Options,
+)
 from pnacl_build.plugins.options import names as split_names
 
 _COMMANDS = {
@@ -63,12 +71,6 @@ _COMMANDS = {
     ),
 }
 _WITH_PLUGINS = ("simplify", "link", "check", "passes")
-_SINGULAR_FLAGS = {
-    "exports": "--export",
-    "allow_imports": "--allow-import",
-    "block_plugins": "--block-plugin",
-    "disable_passes": "--disable-pass",
-}
 
 
 def parse(words: list[str]) -> Namespace:
@@ -143,8 +145,7 @@ def _parser(name: str) -> ArgumentParser:
             many: dict[str, Any] = {"action": "append", "default": []}
             add("-l", dest="libraries", metavar="NAME", help="search libNAME.pnacl.a", **many)
             add("-L", dest="library_path", metavar="DIR", help="look for libraries here", **many)
-            _add_options(parser, LINKING)
-            _add_options(parser, [o for o in LOWERING if o.name in ("profile", "disable_passes")])
+            _add_options(parser, (*LINKING, *LOWERING_AT_LINK))
         case "run":
             add("arguments", nargs="*", default=[], metavar="ARG", help="for the program, after --")
             add("--dir", action="append", default=[], help="let the program use this directory")
@@ -209,15 +210,14 @@ def _plugin_options(words: list[str]) -> list[Option]:
 
 def _add_options(group: Any, options: Iterable[Option]) -> None:
     for option in options:
-        flag = _SINGULAR_FLAGS.get(option.name, option.flag)
         common = {"dest": option.name, "default": SUPPRESS, "help": option.help.replace("%", "%%")}
         if isinstance(option.default, bool):
-            group.add_argument(flag, action=_Flip, **common)
+            group.add_argument(option.flag, action=_Flip, **common)
         elif isinstance(option.default, tuple | list):
-            group.add_argument(flag, action=_Extend, metavar="NAME,...", **common)
+            group.add_argument(option.flag, action=_Extend, metavar="NAME,...", **common)
         else:
             shown = "|".join(map(str, option.choices)) or option.name.upper()
-            group.add_argument(flag, action=_Set, metavar=shown, **common)
+            group.add_argument(option.flag, action=_Set, metavar=shown, **common)
 
 
 class _Set(Action):

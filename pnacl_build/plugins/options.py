@@ -13,6 +13,12 @@ from pnacl_build.support.errors import PNaClError
 PROJECT = "pnacl_build"  # pluggy's project name, and the entry-point group
 _TRUTH = dict.fromkeys(("1", "true", "yes", "on"), True)
 _TRUTH |= dict.fromkeys(("0", "false", "no", "off", ""), False)
+_SINGULAR_FLAGS = {
+    "exports": "--export",
+    "allow_imports": "--allow-import",
+    "block_plugins": "--block-plugin",
+    "disable_passes": "--disable-pass",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +35,7 @@ class Option:
 
     @property
     def flag(self) -> str:
-        return "--" + self.name.replace("_", "-")
+        return _SINGULAR_FLAGS.get(self.name) or "--" + self.name.replace("_", "-")
 
     @property
     def variable(self) -> str:
@@ -128,6 +134,8 @@ LINKING = (
         help=f"bytes of stack, for a machine without alloca (default {DEFAULT_STACK_SIZE})",
     ),
 )
+# A link takes the rest of LOWERING from its modules.
+LOWERING_AT_LINK = tuple(each for each in LOWERING if each.name in ("profile", "disable_passes"))
 # A plugin's option must not take a built-in keyword, flag or construction variable.
 RESERVED = {option.name for option in (*LOWERING, *DISCOVERY, *OBSERVING, *LINKING)} | {
     *("code", "name", "plugins", "jobs", "cache", "program"),

@@ -1,6 +1,7 @@
 """The builders' actions: what each target's signature holds, and handing its work to a worker."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from SCons.Action import FunctionAction
@@ -8,7 +9,7 @@ from SCons.Errors import BuildError
 from SCons.Node.FS import File
 from SCons.Util import flatten
 
-from pnacl_build.plugins.options import LINKING, OBSERVING, Options, take
+from pnacl_build.plugins.options import LINKING, LOWERING, LOWERING_AT_LINK, OBSERVING, Option, take
 from pnacl_build.plugins.resolve import Resolution, engine_signature
 from pnacl_build.scons import interrupts, jobs, variables, warm_up
 from pnacl_build.scons.compiler import toolchain_signature
@@ -25,6 +26,7 @@ class Step(FunctionAction):  # type: ignore[misc]
     """
 
     command: str
+    options: tuple[Option, ...] = ()
 
     def __init__(self) -> None:
         self._message = f"PNACL_{self.command.upper()}_COMSTR"
@@ -99,18 +101,18 @@ def _in_worker(job: Callable[..., None], target: Any, *arguments: object) -> Non
     workers.call(job, str(target), *arguments)
 
 
-def _plugin_files(target: Any, env: Any) -> list[Any]:
+def _plugin_files(target: Any, env: Any, used: Callable[[], list[Resolution]]) -> list[Any]:
     with variables.lock:
-        resolution = variables.resolution_for(env, target)
-        declared = [env.fs.File(path) for _, path in resolution.files]
+        declared = [env.fs.File(path) for _, path in variables.resolution_for(env, target).files]
         # Which plugins take part is known only when their hooks can read their files.
         if any(node.has_builder() for node in declared):
             return declared
-        return [env.fs.File(path) for _, path in resolution.used_files]
+        return [env.fs.File(path) for each in used() for _, path in each.used_files]
 
 
 class Simplify(Step):
     command = "simplify"
+    options = (*LOWERING, *OBSERVING)
 
     def signature(self, target: Any, sources: list[Any], env: Any) -> str:
         with variables.lock:
@@ -118,7 +120,7 @@ class Simplify(Step):
 
     def dependencies(self, target: Any, env: Any) -> list[Any]:
         warm_up.if_stale(target, env)
-        return _plugin_files(target, env)
+        return _plugin_files(target, env, lambda: [variables.resolution_for(env, target)])
 
     def build(self, target: Any, sources: list[Any], env: Any, cores: int) -> None:
         with variables.lock:
@@ -137,35 +139,33 @@ class Simplify(Step):
 
 class Link(Step):
     command = "link"
+    options = (*LINKING, *LOWERING_AT_LINK)
 
     def signature(self, target: Any, sources: list[Any], env: Any) -> str:
         settings = take(LINKING, variables.values(env, LINKING))
         words = [f"{name}={value!a}" for name, value in settings.items() if value is not False]
         words += [f"-l{library.name}" for library in _libraries(target)]
-        words += [toolchain_signature()] if settings.get("libc") else []
+        with suppress(PNaClError):  # even without libc, routines for floats may come from it
+            words.append(toolchain_signature())
         with variables.lock:
-            resolution = variables.resolution_for(env, target).for_program()
-            last = resolution.signature if resolution.has_plugins else engine_signature()
-        return " ".join([*words, last])
+            words += (each.signature for each in variables.resolutions_for_link(env, target))
+        return " ".join(words)
 
     def dependencies(self, target: Any, env: Any) -> list[Any]:
-        return _plugin_files(target, env)
+        return _plugin_files(target, env, lambda: variables.resolutions_for_link(env, target))
 
     def build(self, target: Any, sources: list[Any], env: Any, cores: int) -> None:
         settings = take(LINKING, variables.values(env, LINKING))
         modules = [str(node) for node in sources]
         libraries = [str(node.rfile()) for node in _libraries(target)]
         with variables.lock:
-            resolution = variables.resolution_for(env, target).for_program()
-            options = resolution.portable_options if resolution.has_plugins else _NO_PLUGINS
+            resolution = variables.resolutions_for_link(env, target)[0]
+            options = resolution.portable_options
         how = (settings, options or resolution.options, cores, variables.cache_folder(env))
         if options:
             _in_worker(jobs.link, target, modules, libraries, *how)
         else:  # a pass defined in an SConstruct exists only here
             jobs.link(str(target), modules, libraries, *how)
-
-
-_NO_PLUGINS = Options(autoload=False)
 
 
 def _libraries(target: Any) -> list[Any]:

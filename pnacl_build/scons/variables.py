@@ -11,9 +11,18 @@ from SCons.Node.FS import Base as FileSystemNode
 from SCons.Util import flatten, is_Sequence
 
 from pnacl_build.plugins.discovery import Source, locate
-from pnacl_build.plugins.options import DISCOVERY, LINKING, LOWERING, OBSERVING, Option, Options
+from pnacl_build.plugins.options import (
+    DISCOVERY,
+    LINKING,
+    LOWERING,
+    LOWERING_AT_LINK,
+    OBSERVING,
+    Option,
+    Options,
+)
 from pnacl_build.plugins.registry import Registry
 from pnacl_build.plugins.resolve import Resolution, registry_for
+from pnacl_build.support.errors import PNaClError
 
 DEFAULT_CACHE = "#.pnacl-cache"
 STABLE_SUFFIX = ".pnacl.ll"
@@ -83,7 +92,23 @@ def discovery_options(env: Any, folder: Any) -> Options:
     return Options.of(plugins(env, folder), **values(env, DISCOVERY))
 
 
-def resolution_for(env: Any, target: Any) -> Resolution:
+def resolutions_for_link(env: Any, target: Any) -> list[Resolution]:
+    """One for each integer limit, since a link has that of its modules whatever `env` says."""
+    found, faults = [], []
+    for int_bits in (32, 64):
+        try:
+            resolution = resolution_for(env, target, LOWERING_AT_LINK, int_bits=int_bits)
+            found.append(resolution.for_program())
+        except PNaClError as error:  # a plugin may refuse one of them
+            faults.append(error)
+    if not found:
+        raise faults[0]
+    return found
+
+
+def resolution_for(
+    env: Any, target: Any, table: Iterable[Option] = LOWERING, **fixed: object
+) -> Resolution:
     folder = target.cwd or env.fs.Top
     named = [
         expanded(env, plugin) if isinstance(plugin, str | Source) else id(plugin)
@@ -95,7 +120,7 @@ def resolution_for(env: Any, target: Any) -> Resolution:
             chosen = discovery_options(env, folder)
             _registries[plugin_key] = chosen, registry_for(chosen)
         chosen, registry = _registries[plugin_key]
-        given = values(env, (*LOWERING, *(option for _, option in registry.options.values())))
+        given = values(env, (*table, *(option for _, option in registry.options.values()))) | fixed
         key = (plugin_key, repr(given))
         if key not in _resolutions:
             options = replace(Options.of(**given), plugins=chosen.plugins)

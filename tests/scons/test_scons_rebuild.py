@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import textwrap
 
 import pytest
 from places import ROOT
@@ -239,3 +240,41 @@ def test_the_compilers_version(project):
     assert project.built() == set()
     project.write("version", "clang version 2")
     assert project.built() == {"c.c.ll"}
+
+
+ONLY_WHEN = """
+    from pnacl_build import *
+    def run(function):
+        with at_entry(function) as b:
+            b.call_external("mark_1" + open("table.txt").read(), VOID)
+    @hookimpl
+    def pnacl_files():
+        return ["table.txt"]
+    @hookimpl
+    def pnacl_passes(settings):
+        if (settings["int_bits"], settings["profile"]) == (64, "stable"):
+            yield FunctionPass(name="mine", purpose="a test", run=run, stage="program")
+"""
+
+
+def test_a_links_plugin_is_judged_by_the_program_and_not_by_the_environment(project):
+    project.write("mine.py", textwrap.dedent(ONLY_WHEN))
+    project.write("table.txt", "p")
+    project.sconstruct(
+        ENV,
+        "module = env.PNaClSimplify('a.ll', PNACL_INT_BITS=64)",
+        "env.Replace(PNACL_EXPORTS='add', PNACL_PLUGINS='mine.py')",
+        "for name in ('stable', 'scalar'): env.PNaClLink(name, module, PNACL_PROFILE=name)",
+    )
+    programs = {"stable.pnacl.ll", "scalar.pnacl.ll"}
+
+    def rebuilds_as(mark):
+        assert project.built() - {"a.pnacl.ll"} == programs
+        assert all(f"@mark_{mark}(" in project.read(name) for name in programs)
+
+    rebuilds_as("1p")
+    project.write("table.txt", "q")
+    rebuilds_as("1q")
+    project.write("mine.py", project.read("mine.py").replace("mark_1", "mark_22"))
+    rebuilds_as("22q")
+    assert project.built() == set()

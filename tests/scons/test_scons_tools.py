@@ -73,17 +73,23 @@ def test_the_compilation_database(project):
     assert "ret i32 40" in project.read("my n.o.pnacl.ir")
 
 
+TABLE = 'open("table.txt").read()'
+DECLARING = "@hookimpl\ndef pnacl_files(): yield 'table.txt'"
+
+
 def test_ninja_makes_what_scons_makes(project):
     ninja = os.path.join(pytest.importorskip("ninja").BIN_DIR, "ninja")
     write_program(project)
-    project.write("mine.py", plugin(marking(1)))
+    project.write("mine.py", plugin(marking(TABLE), top=DECLARING))
+    project.write("table.txt", "p")
     project.sconstruct(
         "SetOption('experimental', 'ninja')",
         HOST,
         "if not ARGUMENTS: env.Tool('ninja')",
         PROGRAM,
         "modules = env.PNaClSimplify('a.ll')",
-        "env.PNaClLink('marked', modules, PNACL_PLUGINS='mine.py', PNACL_EXPORTS='add')",
+        "machine = {'PNACL_WITHOUT': 'switch,alloca', 'PNACL_STACK_SIZE': 4096}",
+        "env.PNaClLink('marked', modules, PNACL_PLUGINS='mine.py', PNACL_EXPORTS='add', **machine)",
     )
     targets = ("app.wasm", "marked.pnacl.ll")
     project.scons("--disable-execute-ninja")
@@ -92,7 +98,10 @@ def test_ninja_makes_what_scons_makes(project):
     project.command("run", "app.wasm", status=42)
     assert "no work to do" in project.run(ninja, *targets).stdout
     project.write("n.h", "#define N 30")
-    project.write("mine.py", plugin(marking(2)))
+    project.write("table.txt", "q")
+    project.run(ninja, *targets)
+    assert "mark_q" in project.read("marked.pnacl.ll")
+    project.write("mine.py", plugin(marking(2), top=DECLARING))
     project.run(ninja, *targets)
     made = [project.read("app.pnacl.ll"), project.read("marked.pnacl.ll")]
     assert ["ret i32 30" in made[0], "mark_2" in made[1]] == [True, True]

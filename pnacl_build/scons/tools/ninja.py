@@ -10,7 +10,7 @@ from hashlib import sha256
 from typing import Any
 
 from pnacl_build.plugins.discovery import Source
-from pnacl_build.plugins.options import Option, take
+from pnacl_build.plugins.options import DISCOVERY, Option, take
 from pnacl_build.scons import compiler, shell, variables
 from pnacl_build.scons.actions import Step
 from pnacl_build.support.errors import PNaClError
@@ -33,36 +33,32 @@ def _rewrite(env: Any, target: Any, build: dict[str, Any]) -> None:
     with suppress(PNaClError):  # SCons reports it, when ninja asks for this target
         signature = action.checked_signature(target, target.sources, env)
         words = [sys.executable, "-m", "pnacl_build", action.command]
-        words += _arguments(action.command, env, target, build["implicit"])
+        words += _arguments(action, env, target, build["implicit"])
         line = [shell.quoted(env, word) for word in words]
         if os.name == "posix":  # a new plugin or a new pnacl-build then makes it a new command
             line.insert(0, f"PNACL_SIGNATURE={sha256(signature.encode()).hexdigest()[:16]}")
         build.update(rule="GENERATED_CMD", variables={"cmd": _escaped(line)})
 
 
-def _arguments(command: str, env: Any, target: Any, dependencies: list[str]) -> list[str]:
-    from pnacl_build.cli.arguments import _parser
-
-    accepted = {action.dest for action in _parser(command)._actions}
-    words, table = [], [option for option in variables.OPTIONS if option.name in accepted]
-    if "plugin" in accepted:
+def _arguments(action: Step, env: Any, target: Any, dependencies: list[str]) -> list[str]:
+    words, table = [], [*action.options]
+    if action.options:  # these commands also take plugins and the cache
+        table += DISCOVERY
         resolution = variables.resolution_for(env, target)
         table += (option for _, option in resolution.registry.options.values())
         paths = [*map(_path, resolution.options.plugins)]
         words += [f"--plugin={path}" for path in paths]
         dependencies += filter(os.path.isfile, paths)
+        if cache := variables.cache_folder(env):
+            words.append(f"--cache={cache}")
     values = take(table, variables.values(env, table))
     words += [_flag(option, values[option.name]) for option in table if option.name in values]
-    if "cache" in accepted and (cache := variables.cache_folder(env)):
-        words.append(f"--cache={cache}")
     inputs = [*target.sources, *(target.check_attributes("pnacl_libraries") or ())]
     return [*words, *(str(node.rfile()) for node in inputs), "-o", str(target)]
 
 
 def _flag(option: Option, value: Any) -> str:
-    from pnacl_build.cli.arguments import _SINGULAR_FLAGS
-
-    flag = _SINGULAR_FLAGS.get(option.name, option.flag)
+    flag = option.flag
     if isinstance(value, bool):
         return flag if value else flag.replace("--", "--no-", 1)
     return f"{flag}={','.join(value) if isinstance(value, tuple) else value}"
