@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import dropwhile
 from typing import NamedTuple
 
+from pnacl_build.abi.lines import WORDS
 from pnacl_build.ir.target import LACKS, Target
 from pnacl_build.ir.text import plain, quote, unquote
 from pnacl_build.support.errors import PNaClError
@@ -61,6 +62,7 @@ class Notes:
     # No exception may pass a function whose handlers were dropped: all of them, or these.
     drops_handlers: bool = False
     without_handlers: set[str] = field(default_factory=set)
+    lines: dict[str, str] = field(default_factory=dict)  # by function, as `abi.lines` spells them
 
     @property
     def target(self) -> Target:
@@ -88,7 +90,7 @@ class Notes:
         self.keep = [ref for ref in self.keep if ref in refs]
         self.shared = {ref for ref in self.shared if ref in refs}
         self.without_handlers = {ref for ref in self.without_handlers if ref in refs}
-        for table in (self.aliases, self.native, self.wasm_imports):
+        for table in (self.aliases, self.native, self.wasm_imports, self.lines):
             for ref in [ref for ref in table if ref not in refs]:
                 del table[ref]
 
@@ -129,6 +131,7 @@ class Notes:
                 for ref, (module, name) in self.wasm_imports.items()
             ),
             *(f"wasm-export {ref} {_literal(name)}" for ref, name in self.wasm_exports.items()),
+            *(f"lines {ref} {words}" for ref, words in sorted(self.lines.items())),
         ]
         return "".join(f"; pnacl {row}\n" for row in rows)
 
@@ -209,6 +212,8 @@ def _read_note(notes: Notes, words: list[str]) -> None:
             notes.wasm_imports[ref] = (_string(module), _string(name))
         case ["wasm-export", ref, name]:
             notes.wasm_exports[ref] = _string(name)
+        case ["lines", ref, *rest] if WORDS.fullmatch(text := " ".join(rest)):
+            notes.lines[ref] = text
         case _:
             raise ValueError(words)
 

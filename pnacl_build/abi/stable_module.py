@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Iterable
 
-from pnacl_build.abi import form, stable_bodies, tables
+from pnacl_build.abi import form, lines, stable_bodies, tables
 from pnacl_build.abi.addresses import Address
 from pnacl_build.abi.data import FlatVariable
 from pnacl_build.abi.notes import HEADER, LAYOUT, Notes, read_notes
 from pnacl_build.abi.symbol_writer import SymbolWriter, function_header, linkage
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.module import Goal, Module
+from pnacl_build.ir.positions import Position
 from pnacl_build.ir.symbols import FunctionSymbol, Symbol, Variable
 from pnacl_build.ir.text import renamed, suffixed
 
@@ -83,7 +84,21 @@ class StableModule(Module):
 
     def read(self, symbol: FunctionSymbol) -> Function:
         """A copy of the function, which is not written back."""
-        return stable_bodies.read_body(self, symbol, "unaligned" in self.notes.without)
+        function = stable_bodies.read_body(self, symbol, "unaligned" in self.notes.without)
+        return self.located(function)
+
+    def located(self, function: Function) -> Function:
+        """An instruction with a position gets a `!dbg` node, as it had in the source."""
+        if words := self.notes.lines.get(function.symbol.ref):
+            instructions = list(function.instructions())
+            positions = lines.one_by_one(words, len(instructions))
+            nodes: dict[Position | None, str] = {None: ""}
+            for found, position in zip(instructions, positions, strict=False):
+                if position and position not in nodes:
+                    self.positions[node := f"!{len(self.positions)}"] = position
+                    nodes[position] = f", !dbg {node}"
+                found.metadata = nodes[position]
+        return function
 
     def uses(self, symbol: Symbol) -> list[str]:
         """`@f` for each address that it takes or holds, and `@f(` for each function called."""

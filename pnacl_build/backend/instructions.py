@@ -16,7 +16,8 @@ def jump(label: str) -> Instruction:
 def changed(old: Instruction, result: str | None, operands: tuple[Value, ...]) -> Instruction:
     """An address is an `i32` in it. This is several times quicker than `dataclasses.replace`."""
     type = "i32" if old.type == "ptr" else old.type
-    return Instruction(old.opcode, type, result, operands, old.labels, old.predicate, old.align)
+    rest = old.labels, old.predicate, old.align, old.position
+    return Instruction(old.opcode, type, result, operands, *rest)
 
 
 def successors(blocks: Sequence[Block]) -> list[list[int]]:

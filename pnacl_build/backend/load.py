@@ -13,6 +13,7 @@ from pnacl_build.abi.stable_module import StableModule
 from pnacl_build.backend.kit import Forms, equip
 from pnacl_build.engine.batches import undisturbed
 from pnacl_build.ir.constants import Float
+from pnacl_build.ir.function import Function
 from pnacl_build.ir.symbols import FunctionSymbol, Symbol
 from pnacl_build.ir.text import name_of
 from pnacl_build.ir.types import VOID
@@ -22,14 +23,18 @@ from pnacl_build.support.errors import PNaClError
 from pnacl_build.support.files import read_input
 
 
-def load(path: str | os.PathLike[str], **forms: Unpack[Forms]) -> model.Module:
+def load(
+    path: str | os.PathLike[str], *, positions: bool = False, **forms: Unpack[Forms]
+) -> model.Module:
     """The stable module or program in the file at `path`, with the optional forms asked for."""
-    return equip(read(os.fspath(path), read_input(path)), **forms)
+    return equip(read(os.fspath(path), read_input(path), positions), **forms)
 
 
-def read(name: str, contents: bytes) -> model.Module:
+def read(name: str, contents: bytes, positions: bool = False) -> model.Module:
     file = read_checked(name, contents)
     notes = file.notes
+    if not positions:
+        notes.lines.clear()
     variables, functions = {}, {}
     with undisturbed():
         for ref, symbol in file.symbols.items():
@@ -86,12 +91,12 @@ def _variable(file: StableModule, variable: FlatVariable) -> model.Variable:
 
 def _function(file: StableModule, symbol: FunctionSymbol) -> model.Function:
     values, notes = _Values(), file.notes
-    blocks = [
-        model.Block(
-            name_of(block.ref), tuple([_instruction(i, values) for i in block.instructions])
-        )
-        for block in (read_body(file, symbol).blocks if symbol.defined else ())
-    ]
+    blocks = []
+    if symbol.defined:
+        body = file.located(read_body(file, symbol))
+        for block in body.blocks:
+            instructions = [_instruction(body, found, values) for found in block.instructions]
+            blocks.append(model.Block(name_of(block.ref), tuple(instructions)))
     parameters = zip(symbol.signature.parameters, symbol.parameter_refs, strict=True)
     return model.Function(
         name=symbol.name,
@@ -119,8 +124,9 @@ class _Values(dict[Value, model.Value]):
         return self[value]
 
 
-def _instruction(found: Instruction, values: _Values) -> model.Instruction:
+def _instruction(function: Function, found: Instruction, values: _Values) -> model.Instruction:
     op, detail = found.op, found.detail
+    position = function.position(found) if found.metadata else None
     if op.startswith("llvm."):
         ref, arguments = form.intrinsic_call(found)
         op, operands = "call", (model.Global("ptr", ref[1:]), *map(values.__getitem__, arguments))
@@ -134,4 +140,5 @@ def _instruction(found: Instruction, values: _Values) -> model.Instruction:
         tuple([name_of(block.ref) for block in found.blocks]),
         found.predicate if op in ("icmp", "fcmp") else None,
         detail.align if isinstance(detail, Access | Allocation) else None,
+        model.Position(position.file, position.line) if position else None,
     )

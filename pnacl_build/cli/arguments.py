@@ -166,6 +166,7 @@ def _add_forms(add: Any) -> None:
     add("--variables", action="store_true", help="each function with variables in place of phis")
     add("--structure", action="store_true", help="the same, as a tree of loops and conditions")
     add("--max-depth", type=count, metavar="N", help="of that tree (default: 100)")
+    add("--positions", action="store_true", help="each instruction's file and line, given -g")
     add("--image", type=address, metavar="BASE", help="all variables, laid out from this address")
 
 

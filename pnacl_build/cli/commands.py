@@ -146,7 +146,7 @@ def _dump(arguments: Namespace) -> str:
     name, data = _read(arguments.input)
     forms = {key: value for key, value in vars(arguments).items() if key in Forms.__annotations__}
     with _about(name):
-        return to_json(equip(read(name, data), **forms))
+        return to_json(equip(read(name, data, "positions" in arguments), **forms))
 
 
 def _conformance(arguments: Namespace) -> int:

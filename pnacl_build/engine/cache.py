@@ -4,11 +4,13 @@ import marshal
 import re
 from collections.abc import Mapping
 
+from pnacl_build.abi import lines
 from pnacl_build.abi.module_writer import Addition
 from pnacl_build.engine.lowerer import Lowered, Lowerer
-from pnacl_build.engine.meanings import Meanings, digest, spelling
+from pnacl_build.engine.meanings import Meanings, Sources, digest, spelling
 from pnacl_build.engine.outline import Outline
 from pnacl_build.ir.function import POSITIONS
+from pnacl_build.ir.positions import Position
 from pnacl_build.ir.text import GLOBAL, NAME
 from pnacl_build.support.store import Store
 
@@ -43,6 +45,7 @@ class FunctionCache:
             shape = meanings.of_text(text)
             self._keys[ref] = digest(scope, shape, pattern, *map(meanings.__getitem__, numbers))
             self._references[ref] = list(map(spelling, numbers))
+        self._sources = {ref: meanings.sources(ref, refs) for ref, refs in self._references.items()}
 
     def load(self) -> dict[str, Lowered]:
         rows = self._store.get(list(self._keys.values()))
@@ -57,18 +60,20 @@ class FunctionCache:
         )
 
     def _consulted(self, ref: str, name: str) -> str:
-        meanings = self._meanings
-        return meanings.positions(self._references[ref]) if name == POSITIONS else meanings[name]
+        if name != POSITIONS:
+            return self._meanings[name]
+        return self._meanings.positions(self._references[ref]) + str(self._sources[ref])
 
     def _encoded(self, ref: str, lowered: Lowered) -> bytes:
         additions = {name: tuple(addition) for name, addition in lowered.additions.items()}
         consulted = {name: self._consulted(ref, name) for name in lowered.consulted}
-        return marshal.dumps(
-            (lowered.text, additions, consulted, lowered.excess, self._references[ref])
-        )
+        origin = self._references[ref], lowered.lines, self._sources[ref]
+        return marshal.dumps((lowered.text, additions, consulted, lowered.excess, *origin))
 
     def _decoded(self, ref: str, row: bytes) -> Lowered | None:
-        text, additions, consulted, excess, references = marshal.loads(row)
+        text, additions, consulted, excess, references, words, sources = marshal.loads(row)
+        if (words := _moved(words, sources, self._sources[ref])) is None:
+            return None
         if any(self._consulted(ref, name) != meaning for name, meaning in consulted.items()):
             return None
         pairs = zip(references, self._references[ref], strict=True)
@@ -78,4 +83,20 @@ class FunctionCache:
         if renamed:
             text = self._written.sub(lambda found: renamed.get(found[0], found[0]), text)
         restored = {name: Addition(*fields) for name, fields in additions.items()}
-        return Lowered(text, restored, frozenset(consulted), excess)
+        return Lowered(text, restored, frozenset(consulted), excess, words)
+
+
+def _moved(words: str, before: Sources, after: Sources) -> str | None:
+    """A function's `lines` once an edit has moved them. None if it has split one."""
+    if before == after and (before or not words):
+        return words
+    moves = dict(zip(before, after, strict=False))
+    if [*map(moves.get, before)] != after or moves.get(None):
+        return None
+    runs = []
+    for old, count in lines.decoded(words):
+        if old and (old.file, old.line) not in moves:
+            return None
+        new = moves[old.file, old.line] if old else None
+        runs.append((Position(*new) if new else None, count))
+    return lines.encoded(runs)

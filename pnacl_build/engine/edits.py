@@ -48,6 +48,10 @@ def absorb(module: StableModule, results: Mapping[str, Lowered]) -> None:
     texts = [each.text for each in results.values()] + [each.text for each in additions.values()]
     new = [ref for ref in additions if ref not in module.symbols]
     read_into(module, "".join(texts))
+    for ref, result in results.items():
+        notes.lines.pop(ref, None)
+        if result.lines:
+            notes.lines[ref] = result.lines
     for ref in new:
         if additions[ref].native:
             notes.native[ref] = additions[ref].native

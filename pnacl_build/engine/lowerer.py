@@ -5,7 +5,7 @@ from functools import partial
 from time import perf_counter
 from typing import NamedTuple
 
-from pnacl_build.abi import form
+from pnacl_build.abi import form, lines
 from pnacl_build.abi.function_writer import FunctionWriter
 from pnacl_build.abi.lack_rules import lack_faults
 from pnacl_build.abi.module_writer import Addition
@@ -36,6 +36,7 @@ class Lowered(NamedTuple):
     additions: dict[str, Addition]  # all that it needs and the module lacks
     consulted: frozenset[str]  # symbols that it depends on without naming them
     excess: int  # bytes beyond the usual growth
+    lines: str  # the words of its `lines` comment, if it has one
 
 
 class Lowerer:
@@ -119,10 +120,13 @@ class Lowerer:
 
     def write(self, function: Function) -> Lowered:
         additions: dict[str, Addition] = {}
+        words = ""
         with in_function(self.module, function.symbol):
             if self.pipeline.stable:
                 writer = FunctionWriter(function, self.symbols)
                 text = writer.text()
+                if positions := self.module.positions:
+                    words = lines.encoded((positions.get(node), 1) for node in writer.locations())
                 for ref in writer.intrinsics:
                     additions[ref] = Addition(
                         "declaration", form.declaration(ref, self.pipeline.int_bits) + "\n"
@@ -144,7 +148,7 @@ class Lowerer:
         if not isinstance(function.symbol, Helper):
             self._excess += excess
             check_output_size(self._excess)
-        return Lowered(text, additions, frozenset(function.consulted), excess)
+        return Lowered(text, additions, frozenset(function.consulted), excess, words)
 
     def _helper(self, symbol: Helper) -> Lowered:
         if symbol.ref not in self._helpers:

@@ -5,6 +5,8 @@ from contextlib import suppress
 from functools import cached_property
 from hashlib import sha256
 
+from pnacl_build.abi import lines
+from pnacl_build.abi.stable_module import StableModule
 from pnacl_build.engine import watching
 from pnacl_build.engine.lowerer import Lowerer
 from pnacl_build.engine.outline import Outline
@@ -20,6 +22,8 @@ _DEBUG_NODE = re.compile(r"(?:distinct )?!DI\w+")
 _GROUP = re.compile(r"#\d+")
 _ATTACHMENT = re.compile(r"!\S+ ")
 _DEEPEST = 100
+
+Sources = list[tuple[str, int] | None]  # files and lines
 
 
 def digest(*texts: str) -> bytes:
@@ -59,6 +63,16 @@ class Meanings(dict[str, str]):
         """Of those references that are source locations."""
         located = (ref for ref in refs if self[ref].endswith("!DILocation"))
         return str([self._positions.get(ref) or self._all_definitions for ref in located])
+
+    def sources(self, ref: str, refs: list[str]) -> Sources:
+        """Where a function's code is from: for each of its references, or else its instructions."""
+        if isinstance(self._module, StableModule):
+            runs = lines.decoded(self._module.notes.lines.get(ref, ""))
+            count = len(self._outline.bodies[ref])  # no fewer than its instructions
+            found = [position for position, n in runs for _ in range(min(n, count))]
+        else:
+            found = [*map(self._positions.get, refs)] if self._positions else []
+        return [(at.file, at.line) if at else None for at in found] if any(found) else []
 
     def _meaning(self, ref: str) -> str:
         body = self._bodies.get(ref)
@@ -106,8 +120,8 @@ class Meanings(dict[str, str]):
 
     @cached_property
     def _lines(self) -> dict[str, str]:
-        lines = [*self._outline.lines("@", "declare "), *self._outline.headers()]
-        return {spelling(found[0]): line for line in lines if (found := GLOBAL.search(line))}
+        heads = [*self._outline.lines("@", "declare "), *self._outline.headers()]
+        return {spelling(found[0]): line for line in heads if (found := GLOBAL.search(line))}
 
     @cached_property
     def _all_definitions(self) -> str:

@@ -172,6 +172,7 @@ class ModuleJob:
         elif self.pipeline.stable:
             if module.triple != TRIPLE:  # or the notes know better
                 self.notes.triple = module.triple
+            self.notes.lines = {ref: each.lines for ref, each in results.items() if each.lines}
             head, functions = ModuleWriter(
                 lowerer.symbols, bodies, additions, self.notes
             ).sections()

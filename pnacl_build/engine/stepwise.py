@@ -3,11 +3,13 @@
 from collections.abc import Container
 from time import perf_counter
 
+from pnacl_build.abi.stable_module import StableModule
 from pnacl_build.engine.blame import culprit, in_plugin
 from pnacl_build.engine.lowerer import Lowered, Lowerer
 from pnacl_build.engine.verification import Verifier, verify_output
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.module import Module
+from pnacl_build.ir.positions import ATTACHMENT
 from pnacl_build.ir.symbols import FunctionSymbol, Helper
 from pnacl_build.ir.text import readable
 from pnacl_build.ir.writer import write_module, write_symbol
@@ -66,4 +68,5 @@ def _snapshot(module: Module) -> str:
         for ref, symbol in requested.items()
         if ref not in module.symbols
     ]
-    return write_module(module, added=added)
+    text = write_module(module, added=added)
+    return ATTACHMENT.sub("", text) if isinstance(module, StableModule) else text  # it has no nodes

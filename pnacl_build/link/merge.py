@@ -47,6 +47,8 @@ class Merger:
                 origin = self._reach.live[symbol].file.notes
                 for mark in sorted(origin.seen(symbol.ref)):
                     notes.partly.setdefault(mark, set()).add(name)
+                if symbol.ref in origin.lines:
+                    notes.lines[name] = origin.lines[symbol.ref]
                 if origin.drops_handlers or symbol.ref in origin.without_handlers:
                     notes.without_handlers.add(name)
             if native and program.linkage(program.symbols[name]) != "internal":

@@ -50,6 +50,14 @@ Value = Local | Global | Constant
 
 
 @dataclass(frozen=True, slots=True)
+class Position:
+    """A line of a source file, which is named as the compiler recorded it."""
+
+    file: str
+    line: int
+
+
+@dataclass(frozen=True, slots=True)
 class Instruction:
     """Operands and labels come in the order of the text. A call's first operand is its callee."""
 
@@ -60,6 +68,7 @@ class Instruction:
     labels: tuple[str, ...] = ()  # of br and switch: the targets; of phi: the predecessors
     predicate: str | None = None  # of icmp and fcmp
     align: int | None = None  # of alloca, load and store
+    position: Position | None = None
 
 
 @dataclass(frozen=True, slots=True)
