@@ -184,6 +184,7 @@ def _add_conformance(parser: ArgumentParser) -> None:
     add("--int-bits", type=int, choices=(32, 64), default=32, help="the widest integer")
     add("--without", default=[], help=f"what the machine lacks: {', '.join(LACKS)}", **listed)
     add("--single-threaded", action="store_true", help="no atomics and no thread pointer")
+    add("--setjmp", action="store_true", help="they are not closed, and may call setjmp")
     add("--source-triple", metavar="TRIPLE", help="what the sources are compiled for (wasm32)")
 
 

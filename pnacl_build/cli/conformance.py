@@ -26,6 +26,7 @@ def conformance(arguments: Namespace, write: Callable[[str], object]) -> int:
         frozenset(arguments.without),
         arguments.single_threaded,
         arguments.source_triple or WASM32,
+        arguments.setjmp,
     )
     results = [Result(program) for program in programs(machine, arguments.only)]
     if all(result.program.name in arguments.skip for result in results):

@@ -1,6 +1,5 @@
-"""The example back end, as a second oracle: it shares nothing with LLVM's code generator."""
+"""The example back ends, as a second oracle: they share nothing with LLVM's code generator."""
 
-import json
 import re
 import shlex
 import shutil
@@ -10,6 +9,11 @@ import sys
 import pytest
 from places import ROOT
 from wasm_programs import Source, execute, translated
+
+import pnacl_build
+from pnacl_build.backend.dump import to_json
+
+needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs node")
 
 BACK_END = ROOT / "examples" / "backend" / "to_python.py"
 
@@ -23,6 +27,18 @@ int main(int argc, char **argv) {
     big[99999] = strtoll(argv[1], 0, 10) * 1000003;
     printf("%lld %f %s\n", big[99999], sin(argc), strdup(argv[2]));
     return 5;
+}
+"""
+
+SEEK = r"""
+#include <stdio.h>
+int main(int argc, char **argv) {
+    FILE *file = fopen(argv[1], "r");
+    fseeko(file, -3, SEEK_END);
+    int digit = getc(file);
+    fseeko(file, 5000000000, SEEK_SET);
+    printf("%c %lld\n", digit, ftello(file));
+    return 3;
 }
 """
 
@@ -118,23 +134,45 @@ def test_the_sample_program_prints_the_same(tmp_path):
     assert expected.status == 0
     assert expected.output
     program = (project / "build" / "ledger.pnacl.ll").read_text(encoding="utf-8")
-    assert run_in_python(tmp_path, program) == expected
+    status, output = run_in_python(tmp_path, program)
+    # The last line counts calls, and libc makes fewer when the system will not describe a stream.
+    assert (status, output.splitlines()[:-1]) == (0, expected.output.splitlines()[:-1])
 
 
+@needs_node
 def test_the_examples_in_the_docs(tmp_path):
     (tmp_path / "hello.c").write_text('#include <stdio.h>\nint main() { printf("hi %.1f", 2.); }')
     (tmp_path / "data").mkdir()
-    shutil.copytree(BACK_END.parent, tmp_path / "examples" / "backend")
-    programs = {"pnacl-build": [sys.executable, "-m", "pnacl_build"], "python": [sys.executable]}
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    python = shlex.quote(sys.executable)
+    programs = {"pnacl-build": f"{python} -m pnacl_build", "python": python, "node": "node"}
     printed = []
     for page in ("backends.md", "translate.md"):
         text = (ROOT / "docs" / page).read_text(encoding="utf-8")
-        for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
-            lines = map(shlex.split, code.splitlines())
-            for name, *words in lines if language == "sh" else [["python", "-c", code]]:
-                command = [*programs[name], *words]
-                printed.append(subprocess.check_output(command, cwd=tmp_path, text=True))
-    script, calls, wasm = filter(None, printed)
-    assert script == wasm == "hi 2.0"
+        for language, code in re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL):
+            for line in (
+                code.splitlines() if language == "sh" else [f"python -c {shlex.quote(code)}"]
+            ):
+                name, _, rest = line.partition(" ")
+                command = f"{programs[name]} {rest}"
+                printed.append(
+                    subprocess.check_output(command, shell=True, cwd=tmp_path, text=True)
+                )
+    in_python, in_javascript, calls, wasm = filter(None, printed)
+    assert in_python == in_javascript == wasm == "hi 2.0"
     assert calls.startswith("_start calls ")
-    assert json.loads((tmp_path / "app.json").read_text())["entry"] == "_start"
+    hello = pnacl_build.load(tmp_path / "app.pnacl.ll", structure=True).functions.values()
+    assert max(len(f.parameters + f.structured.variables) for f in hello if f.blocks) <= 100
+
+
+@needs_node
+def test_javascript_reads_a_file_and_passes_wide_arguments(tmp_path):
+    (tmp_path / "input").write_text("0123456789")
+    (tmp_path / "app.ll").write_text(Source(tmp_path, SEEK).program(libc=True))
+    module = pnacl_build.load(tmp_path / "app.ll", structure=True, image=4096)
+    compiler = ["node", ROOT / "examples" / "backend_js" / "to_js.js"]
+    (tmp_path / "app.js").write_text(
+        subprocess.check_output(compiler, input=to_json(module), text=True)
+    )
+    done = subprocess.run(["node", "app.js", "input"], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (3, "7 5000000000\n", "")

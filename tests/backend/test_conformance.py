@@ -26,7 +26,7 @@ from pnacl_build.ir.values import CASTS, FLOAT_OPS, INTEGER_OPS
 PYTHON, EXAMPLES = shlex.quote(sys.executable), shlex.quote(str(ROOT / "examples"))
 DUMP = f"{PYTHON} -m pnacl_build dump --structure --image 1024 {{}}"
 BACK_ENDS = {
-    "run": (Machine(64), f"{PYTHON} -m pnacl_build run {{}}"),
+    "run": (Machine(64, setjmp=True), f"{PYTHON} -m pnacl_build run {{}}"),
     "python": (
         Machine(64, source_triple="i686-linux-gnu"),
         f"{PYTHON} {EXAMPLES}/backend/to_python.py {{}} {{}}.py && {PYTHON} {{}}.py",
@@ -57,13 +57,12 @@ def test_the_back_ends_pass(tmp_path, name):
 
 
 def test_every_opcode_and_intrinsic_is_covered():
-    machine = Machine(64)
+    machine = Machine(64, setjmp=True)
     text = machine.text(together(machine, every=7))
     opcodes = {*INTEGER_OPS, *FLOAT_OPS, *CASTS} - {"ptrtoaddr", "addrspacecast"}
     opcodes |= {"icmp", "fcmp", "phi", "select", "call", "alloca", "load", "store", "switch"}
     assert opcodes <= set(re.findall(r"(?m)^  (?:\S+ = )?(\w+)", text))
-    missing = {ref for ref in form.intrinsics(64) if f" {ref}(" not in text}
-    assert missing == {"@llvm.nacl.setjmp", "@llvm.nacl.longjmp"}  # no closed program has these
+    assert [ref for ref in form.intrinsics(64) if f" {ref}(" not in text] == []
 
 
 @pytest.mark.parametrize("lacks", [LACKS[::2], LACKS[1::2], LACKS], ids="-".join)

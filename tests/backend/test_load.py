@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import math
+import struct
 
 import pytest
 from wasm_programs import WASM32
@@ -177,3 +178,39 @@ def test_a_number_of_the_wrong_kind_is_refused(tmp_path, value):
     (tmp_path / "a.ll").write_text(Notes("", 32).text() + HEADER + function)
     with pytest.raises(PNaClError, match=r"a\.ll: "):
         pnacl_build.load(tmp_path / "a.ll")
+
+
+IMAGE = r"""
+@zeros = internal global [100 x i8] zeroinitializer, align 64
+@text = internal constant [3 x i8] c"abc", align 1
+@outside = external global [4 x i8]
+@words = internal global <{ i32, i32, i32, i32 }> <{ i32 add (i32 ptrtoint ([3 x i8]* @text to i32), i32 -1), i32 ptrtoint (void ()* @g to i32), i32 add (i32 ptrtoint ([4 x i8]* @outside to i32), i32 2), i32 ptrtoint (void ()* @weak to i32) }>, align 4
+
+declare extern_weak void @weak()
+
+define void @f() {
+entry:
+  %f = ptrtoint void ()* @f to i32
+  call void @only_called()
+  ret void
+}
+
+declare void @only_called()
+declare void @g()
+"""  # noqa: E501
+
+
+def test_the_memory_image(tmp_path):
+    path = tmp_path / "a.ll"
+    path.write_text(Notes("i686", 32, kind="program").text() + HEADER + IMAGE)
+    image = pnacl_build.load(path, image=1001).image
+    assert image.addresses == {"text": 1001, "words": 1004, "zeros": 1024, "f": 2, "g": 4}
+    assert (image.base, image.end, image.table) == (1001, 1124, (None, None, "f", None, "g"))
+    assert image.data == b"abc" + struct.pack("<4I", 1000, 4, 2, 0)
+    assert image.relocations == (Relocation(11, "outside", 2), Relocation(15, "weak", 0))
+    for base, message in ((0, "base must be from 1"), (2**32 - 100, "do not fit")):
+        with pytest.raises(PNaClError, match=message):
+            pnacl_build.load(path, image=base)
+    path.write_text(stable(IMAGE))
+    with pytest.raises(PNaClError, match="link it first"):
+        pnacl_build.load(path, image=1024)

@@ -35,7 +35,8 @@ def test_examples(page, tmp_path):
                 found = sys.executable if program == "python" else shutil.which(program, path=path)
                 if not found and program in ("make", "cmake"):
                     break
-                done = project.run(found, *arguments)
+                failing = any(row.startswith("failed ") for row in expected)
+                done = project.run(found, *arguments, status=int(failing))
                 printed = [row.split() for row in (done.stdout + done.stderr).splitlines()]
                 assert [row for row in expected if row.split() not in printed] == [], done
                 ran += 1

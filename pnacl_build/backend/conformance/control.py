@@ -295,3 +295,34 @@ def traps_not_reached() -> Iterator[Check]:
 def trap() -> Iterator[Check]:
     code = f"call void @llvm.trap()\nret i32 {PASSED}"
     yield Check("llvm.trap", "reached", "the program to fail", code, (_TRAP,), status=None)
+
+
+def long_jumps() -> Iterator[Check]:
+    leap = """
+        %buffer = bitcast [1024 x i8]* @jump.buffer to i8*
+        call void @llvm.nacl.longjmp(i8* %buffer, i32 %value)
+        unreachable
+    """
+    definitions = (
+        "declare i32 @llvm.nacl.setjmp(i8*)",
+        "declare void @llvm.nacl.longjmp(i8*, i32)",
+        "@jump.buffer = internal global [1024 x i8] zeroinitializer, align 16",
+        function("leap", "void", "i32 %value", leap),
+    )
+    body = """
+        %kept = add i32 %n, 100
+        %buffer = bitcast [1024 x i8]* @jump.buffer to i8*
+        %value = call i32 @llvm.nacl.setjmp(i8* %buffer)
+        %first = icmp eq i32 %value, 0
+        br i1 %first, label %jump, label %back
+      jump:
+        %other = sub i32 %n, 0
+        call void @leap(i32 %other)
+        ret i32 -1
+      back:
+        %r = add i32 %kept, %value
+        ret i32 %r
+    """
+    name, what = "llvm.nacl.setjmp and llvm.nacl.longjmp", "n + 100 from before, plus the result"
+    for n in (7, 0):
+        yield scenario(name, what, body, n + 100 + (n or 1), *definitions, given=n)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from pnacl_build.abi.notes import HEADER, Notes
+from pnacl_build.abi.notes import HEADER, Notes, is_wasm32
 from pnacl_build.backend.conformance import control, memory, operations, regions
 from pnacl_build.backend.conformance.checks import PASSED, Check, program_text
 from pnacl_build.backend.conformance.meaning import REALS
@@ -26,14 +26,16 @@ class Machine:
     without: frozenset[str] = frozenset()
     single_threaded: bool = False
     source_triple: str = WASM32
+    setjmp: bool = False  # which only a program that is not closed can need
 
     def lacks(self) -> set[str]:
         """In the words of `Check.needs`."""
         implied = {
             "i64": self.int_bits < 64,
             "threads": self.single_threaded,
-            "even-functions": self.source_triple.startswith("wasm32"),
-            "pages": not self.source_triple.startswith("wasm32"),
+            "setjmp": not self.setjmp,
+            "even-functions": is_wasm32(self.source_triple),
+            "pages": not is_wasm32(self.source_triple),
         }
         return {*self.without, *(name for name, lacking in implied.items() if lacking)}
 
@@ -115,6 +117,7 @@ def _all() -> Iterator[tuple[str, str, Iterable[Check]]]:
     yield "heap", "pages", regions.heap()
     yield "atomics", "threads", memory.atomics()
     yield "thread-pointer", "threads", regions.thread_pointer()
+    yield "setjmp", "setjmp", control.long_jumps()
 
 
 PROGRAM_NAMES = [name for name, _, _ in _all()]
