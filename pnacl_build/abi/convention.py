@@ -18,8 +18,6 @@ from pnacl_build.ir.types import DOUBLE, FLOAT, PTR, VOID, Type, integer
 from pnacl_build.ir.values import Value
 from pnacl_build.support.errors import PNaClError
 
-RESULT_ALIGNMENT = 8
-
 
 @cache
 def part_types(type: Type, target: Target) -> tuple[Type, ...]:
@@ -107,7 +105,7 @@ def call(
     """Call a lowered function with unlowered named arguments, and give the unlowered result."""
     results = part_types(signature.result.type, b.goal.target)
     offsets, size = _result_offsets(signature.result.type, b.goal.target)
-    operands = [b.stack_slot(size, RESULT_ALIGNMENT)] if len(results) > 1 else []
+    operands = [b.scratch(size)] if len(results) > 1 else []
     for described, argument in zip(signature.parameters, arguments, strict=False):
         operands += split(b, argument, described.signed)
     if signature.fixed is not None:

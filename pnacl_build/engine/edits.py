@@ -37,8 +37,7 @@ def retarget(module: StableModule, without: frozenset[str]) -> None:
     module.notes.without = without
     module.goal = Goal(module.notes.target)
     used = {ref for symbol in module.definitions() for ref in module.named_by(symbol)}
-    for ref in [ref for ref in module.symbols if ref.startswith("@llvm.") and ref not in used]:
-        del module.symbols[ref]
+    module.remove([ref for ref in module.symbols if ref.startswith("@llvm.") and ref not in used])
     imports = [s for s in module.symbols.values() if isinstance(s, FunctionSymbol) and not s.body]
     read_into(module, "".join(map(SymbolWriter(module).declaration, imports)))
 

@@ -47,6 +47,28 @@ def canonical(source: str | bytes) -> str:
     return text.replace('source_filename = "\\3Cstring\\3E"\n', "", 1)
 
 
+def optimised(text: str, unroll: bool) -> str:
+    """The module after the pipeline of -O2, without vectors. Attributes ask for small code."""
+    llvm = _optimiser()
+    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+    tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = False
+    tuning.loop_unrolling = unroll
+    # Its costs are those of a plain 32-bit machine.
+    machine = llvm.Target.from_triple("wasm32-unknown-unknown").create_target_machine()
+    builder = llvm.create_pass_builder(machine, tuning)
+    with parse(text) as module:
+        builder.getModulePassManager().run(module, builder)
+        return plain(str(module))
+
+
+@cache
+def _optimiser() -> Any:
+    llvm = binding()
+    llvm.initialize_all_targets()
+    llvm.set_option("", "-funcspec-max-clones=0")  # every function keeps its name
+    return llvm
+
+
 def layout_of(triple: str) -> str | None:
     """The data layout that LLVM gives this target, if it has the target."""
     llvm = binding()

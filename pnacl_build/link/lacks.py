@@ -80,14 +80,6 @@ def steps(target: Target, stack_size: int, closed: bool, single_threaded: bool) 
     ]
 
 
-def finish(program: StableModule, target: Target) -> None:
-    """Once every function has been lowered for the machine."""
-    if not target.without.isdisjoint(("alloca", "intrinsics")):
-        from pnacl_build.passes.program import stack
-
-        stack.let_go(program)
-
-
 def _refuse_jumps(program: StableModule) -> None:
     for user in program.users_of(["@llvm.nacl.setjmp", "@llvm.nacl.longjmp"]):
         raise PNaClError(

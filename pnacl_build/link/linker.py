@@ -41,6 +41,7 @@ def link(
     libc: bool = False,
     allow_imports: Iterable[str] | None = None,
     single_threaded: bool = False,
+    optimize: str | None = None,
     without: Iterable[str] = (),
     stack_size: int = DEFAULT_STACK_SIZE,
     pipeline: "Callable[[Target], tuple[Pipeline, Run] | None] | None" = None,
@@ -67,6 +68,8 @@ def link(
         entry=global_ref(entry) if entry else None,
         exports=[*map(global_ref, exports)],
         single_threaded=single_threaded,
+        optimize=optimize,
+        jobs=jobs,
         stack_size=stack_size,
         plugins=plugins,
         lowering=pipeline(target) if pipeline and target != target.abi else plugins,
@@ -112,6 +115,8 @@ class Linker:
     entry: str | None = None
     exports: Sequence[str] = ()
     single_threaded: bool = False
+    optimize: str | None = None
+    jobs: int = 1
     stack_size: int = DEFAULT_STACK_SIZE
     plugins: "tuple[Pipeline, Run] | None" = None  # for the modules' target
     lowering: "tuple[Pipeline, Run] | None" = None  # the same for the program's, if it has work
@@ -148,6 +153,19 @@ class Linker:
 
         assert self.plugins
         lower_stable(program, *self.plugins)
+        program.notes.spread_passes(symbol.ref for symbol in program.definitions())
+
+    def _optimise(self, program: StableModule, wanted: Sequence[str]) -> None:
+        """Before there is one thread, and so while volatile accesses can still be told."""
+        plugins = self.plugins and self.plugins[0]
+        if plugins and plugins.rules and (self.optimize or self.target != self.target.abi):
+            from pnacl_build.link import legalisers
+
+            legalisers.run_again(program, plugins)
+        if self.optimize:
+            from pnacl_build.link.optimiser import optimise
+
+            optimise(program, self.optimize, wanted, plugins, self.jobs)
 
     def _round(self, wanted: Sequence[str], reserved: set[str]) -> tuple[StableModule, list[str]]:
         """The program, and the global names that are new in it since it was merged."""
@@ -167,14 +185,15 @@ class Linker:
         merged = set(_global_names(program))
         closed, plugins = bool(self.runtime), self._run_plugins if self.plugins else None
         steps = stage.steps(merger, roots, closed, plugins)
+        steps.append(partial(self._optimise, wanted=wanted))
         steps += lacks.steps(self.target, self.stack_size, closed, self.single_threaded)
-        stage.take(steps, program)
-        if self.lowering or self.target != program.notes.target:
+        lowers = self.lowering or self.optimize or self.target != program.notes.target
+        stage.take(steps, program, last=not lowers)
+        if lowers:
             from pnacl_build.engine.driver import Run, lower_stable
             from pnacl_build.engine.edits import built_in_pipeline
 
             lower_stable(program, *self.lowering or (built_in_pipeline(self.target), Run()))
-            lacks.finish(program, self.target)
             remove_unused(program)
         program.notes.gather_passes(symbol.ref for symbol in program.definitions())
         return program, [ref for ref in _global_names(program) if ref not in merged]

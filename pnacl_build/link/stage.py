@@ -56,7 +56,8 @@ def control_steps(program: StableModule, closed: bool, plugins: Step | None = No
     return [tail_calls.run, *steps]
 
 
-def take(steps: list[Step], program: StableModule) -> None:
+def take(steps: list[Step], program: StableModule, last: bool = True) -> None:
+    """Unless they are the `last`, what they leave unused stays, since a pass may yet call it."""
     edited = False
     for step in steps:
         step(program)
@@ -65,5 +66,5 @@ def take(steps: list[Step], program: StableModule) -> None:
 
             write_back(program)
             edited = True
-    if edited:
+    if edited and last:
         remove_unused(program)

@@ -127,6 +127,7 @@ LINKING = (
     Option(name="libc", default=False, help="link the lowered C library into the program"),
     Option(name="allow_imports", default=(), help="make any import but these an error"),
     Option(name="single_threaded", default=False, help="make atomics and thread-locals plain"),
+    Option(name="optimize", default=None, choices=("2", "s"), help="optimise for speed or size"),
     _WITHOUT,
     Option(
         name="stack_size",

@@ -11,8 +11,10 @@ from pnacl_build.ir.function import Function
 from pnacl_build.ir.layout import round_up
 from pnacl_build.ir.rewrite import rewrite
 from pnacl_build.ir.symbols import FunctionSymbol
-from pnacl_build.ir.types import I32
-from pnacl_build.ir.values import Value
+from pnacl_build.ir.types import I32, PTR
+from pnacl_build.ir.values import Instruction, Value
+from pnacl_build.passes.program.control.tries import THREW, TRY
+from pnacl_build.passes.program.control.unwinding import callee_of
 from pnacl_build.passes.without import alloca
 from pnacl_build.support.errors import PNaClError
 
@@ -21,7 +23,6 @@ _LARGEST = 1 << 30
 
 
 def provide(program: StableModule, size: int, for_each_thread: bool) -> None:
-    """The functions are kept, because their callers have yet to be lowered."""
     if not 0 < size <= _LARGEST:
         raise PNaClError(f"PNACL_STACK_SIZE (--stack-size) must be from 1 to {_LARGEST} bytes")
     size = round_up(size, alloca.ALIGNMENT)
@@ -46,12 +47,24 @@ def provide(program: StableModule, size: int, for_each_thread: bool) -> None:
     for ref, build in ((alloca.TAKE, take), (alloca.RELEASE, release)):
         symbol = FunctionSymbol(ref, alloca.SIGNATURES[ref], "internal ")
         program.add(symbol)
-        program.notes.keep.append(ref)
         program.opened[ref] = build_function(Function(program, symbol), build)
-    for symbol in program.users_of(["@llvm.nacl.setjmp"]):
-        rewrite(program.open(symbol), {"llvm.nacl.setjmp": alloca.restore_after})
+    for symbol in program.users_of(["@llvm.nacl.setjmp", TRY]):
+        _restore_after_unwinding(program.open(symbol))
 
 
-def let_go(program: StableModule) -> None:
-    """From now on, the stack stays only if it is used."""
-    program.notes.keep = [ref for ref in program.notes.keep if ref not in alloca.SIGNATURES]
+def _restore_after_unwinding(function: Function) -> None:
+    """In an open program, the functions that a `longjmp` or a throw passes over release nothing."""
+
+    def around_setjmp(b: Builder, call: Instruction) -> None:
+        mark = alloca.top(b)
+        b.keep()
+        alloca.release(b, mark)
+
+    def around_try(b: Builder, call: Instruction) -> None:
+        if callee_of(call) == TRY:
+            b.store(alloca.top(b), b.scratch(4), 4)
+        elif callee_of(call) == THREW:
+            b.keep()
+            alloca.release(b, b.load(PTR, b.scratch(4), 4))
+
+    rewrite(function, {"llvm.nacl.setjmp": around_setjmp, "call": around_try})

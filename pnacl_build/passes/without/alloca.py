@@ -48,7 +48,7 @@ def move_to_memory(function: Function, fixed_too: bool) -> None:
             return b.offset(frame, offsets[found]) if found in offsets else _allocate(b, found)
 
         def leave(b: Builder, ret: Instruction) -> None:
-            _release(b, b.offset(frame, size))
+            release(b, b.offset(frame, size))
 
         rewrite(function, {"alloca": allocate, "ret": leave}, lambda found: found not in staying)
     rewrite(function, _RULES)
@@ -66,7 +66,11 @@ def _take(b: Builder, size: Value) -> Value:
     return b.call(b.function.module.symbols[TAKE], size, signature=SIGNATURES[TAKE])
 
 
-def _release(b: Builder, mark: Value) -> Value:
+def top(b: Builder) -> Value:
+    return _take(b, constant(I32, 0))
+
+
+def release(b: Builder, mark: Value) -> Value:
     return b.call(b.function.module.symbols[RELEASE], mark, signature=SIGNATURES[RELEASE])
 
 
@@ -79,14 +83,7 @@ def _allocate(b: Builder, found: Instruction) -> Value:
     return b.from_bits(b.and_(b.add(start, align - 1), -align), PTR)
 
 
-def restore_after(b: Builder, setjmp: Instruction) -> None:
-    """The functions that a `longjmp` passes over release nothing."""
-    mark = _take(b, constant(I32, 0))
-    b.keep()
-    _release(b, mark)
-
-
 _RULES: dict[str, Rule] = {
-    "llvm.stacksave": lambda b, call: _take(b, constant(I32, 0)),
-    "llvm.stackrestore": lambda b, call: _release(b, call.operands[0]),
+    "llvm.stacksave": lambda b, call: top(b),
+    "llvm.stackrestore": lambda b, call: release(b, call.operands[0]),
 }
