@@ -41,6 +41,7 @@ def optimise(
     """`wanted` are names that passes have asked for. `plugins` are still to run."""
     notes = program.notes
     notes.spread_passes(symbol.ref for symbol in program.definitions())
+    notes.lines.clear()  # LLVM is not told them, and moves every instruction
     pinned = {*_SERVE_VOLATILE_CALLS, *notes.without_handlers}
     pinned.update(symbol.ref for symbol in program.users_of(_UNWINDING))
     visible = {*program.exports(), *notes.keep, *wanted}

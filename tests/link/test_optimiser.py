@@ -146,3 +146,9 @@ def test_a_pass_can_call_a_function_that_was_inlined_everywhere(tmp_path):
     source = "_Thread_local int n; void bump(void) { n++; } int f(void) { bump(); return n; }"
     options = {"exports": ["f"], "optimize": "2", "plugins": [tmp_path / "bump.py"]}
     assert functions(link_modules([module(source)], **options))("f") == 2
+
+
+def test_source_positions_are_dropped_rather_than_left_wrong():
+    located = c(PRODUCT, flags=("-O0", "-g"))
+    plain, fast = (link([located], exports=["f"], optimize=level) for level in (None, "2"))
+    assert "; pnacl lines @f " in plain and "; pnacl lines" not in fast
