@@ -156,6 +156,8 @@ class Link(Step):
 
     def build(self, target: Any, sources: list[Any], env: Any, cores: int) -> None:
         settings = take(LINKING, variables.values(env, LINKING))
+        if target.is_conftest():  # SCons's checks declare each function with a wrong type
+            settings["notify"] = jobs.notify_without_warnings
         modules = [str(node) for node in sources]
         libraries = [str(node.rfile()) for node in _libraries(target)]
         with variables.lock:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -45,6 +46,11 @@ def link(target: str, modules: list[str], libraries: list[str], *how: Any) -> No
 
     text = link_with_plugins(_named(modules), _named(libraries), *how)
     write_atomically(target, text.encode())
+
+
+def notify_without_warnings(message: str) -> None:
+    if not message.startswith("warning:"):
+        print(message, file=sys.stderr)
 
 
 def library(target: str, modules: list[str]) -> None:

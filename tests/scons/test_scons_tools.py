@@ -39,7 +39,9 @@ def test_checks_for_the_target(project):
         """,
     )
     for _ in range(2):
-        said = project.run(*SCONS[:-1]).stdout
+        done = project.run(*SCONS[:-1])
+        said = done.stdout
+        assert "warning" not in done.stderr
         assert "found: 4 1 0 1 0 1 0\n" in said
     assert said.count("(cached)") == 7
     defined = [line for line in project.read("wasm/config.h").splitlines() if "#define" in line]
