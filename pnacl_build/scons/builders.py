@@ -1,6 +1,7 @@
 """The built-in builders, handed over as any plugin's are."""
 
 import os
+import re
 from functools import partial
 from typing import Any
 
@@ -110,7 +111,8 @@ class _LinkBuilder(_Builder):
 class _LibraryBuilder(_Builder):
     def __call__(self, env: Any, target: Any = None, source: Any = None, **overrides: Any) -> Any:
         if target is None and source and _is_for_the_host(first := flatten(source)[0]):
-            stem = first.name.removeprefix(library_names.PREFIX).partition(".")[0]
+            name = first.name.removeprefix(library_names.PREFIX)
+            stem = re.sub(r"\.[a-z]+(\.\d+)*$", "", name)  # of z-1.2.so.3, it is z-1.2
             target = [first.dir.File(library_names.file_name(stem))]
         return super().__call__(env, target, source, **overrides)
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import SCons.Script
+from SCons.Node import FS
 from SCons.Script import Main
 
 _deferred: list[Callable[[], object]] = []
@@ -15,7 +16,8 @@ _build_targets = Main._build_targets
 
 def afterwards(env: Any, work: Callable[[], object]) -> None:
     """Does `work` before anything that `env` has declared is built."""
-    if SCons.Script.sconscript_reading and not env.get("SCONF_NODE"):
+    # SCons keeps nodes' paths once it starts to build; an action may read an SConscript after that.
+    if SCons.Script.sconscript_reading and not (FS.Save_Strings or env.get("SCONF_NODE")):
         _deferred.append(work)
     else:
         work()

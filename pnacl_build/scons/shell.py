@@ -6,6 +6,7 @@ import sys
 from typing import Any
 
 from SCons.Subst import SUBST_CMD
+from SCons.Util import flatten
 
 if sys.platform == "win32":
     _WORD = re.compile(r'(?:"[^"]*"|\S)+')
@@ -16,7 +17,7 @@ _NEEDS_NO_QUOTES = re.compile(r"[\w@+=:,./-]+")
 
 def words(env: Any, text: str, target: Any, source: Any = None, mode: int = SUBST_CMD) -> list[str]:
     """`text` expanded, and split where the shell will split it, which is not where SCons does."""
-    lines = env.subst_list(text, mode, [target], [source] if source else [])
+    lines = env.subst_list(text, mode, [target], flatten(source or []))
     escaped = (word.escape(lambda plain: quoted(env, plain)) for line in lines for word in line)
     return _WORD.findall(" ".join(escaped))
 

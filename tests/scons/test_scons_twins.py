@@ -1,6 +1,7 @@
 """The host's programs, libraries and objects get stable twins that mean the same."""
 
 import shutil
+import sys
 
 import pytest
 from projects import project as project
@@ -69,19 +70,22 @@ def test_shared_libraries_are_linked_whole_with_their_own_libraries(project):
     project.sconstruct(
         HOST,
         """
-        env.Replace(LIBPATH=["."], RPATH=[Dir(".")])
+        env.Replace(LIBPATH=["."], RPATH=[Dir(".").abspath])
         whole = "-Wl,--whole-archive libplugged.a -Wl,--no-whole-archive"
         host = env.Program("main.c", LIBS=["get"], LINKFLAGS=whole)
         Depends(host, env.Library("plugged.c"))
         env.PNaClTranslate("app", host)
-        env.SharedLibrary("get", ["get.c", "unnamed.c"], LIBS="state", SHCFLAGS="-DFIRST=7",
+        env.SharedLibrary("get", ["get.c", "unnamed.c"], LIBS="state", SHCFLAGS="-DFIRST=7 -fPIC",
                           SHLIBVERSION="1.2")
         env.Library("state.c", CCFLAGS="-fPIC")
         """,
     )
     project.scons("app.wasm")
     assert host_files(project) == []
-    project.command("run", "app.wasm", status=7 * 2 + 100)
+    project.command("run", "app.wasm", status=(7 + 100) * 2)
+    if sys.platform == "linux" and shutil.which("cc"):
+        project.scons("main")
+        project.run("./main", status=(7 + 100) * 2)
 
 
 def test_variants_and_the_other_builders(project):
@@ -130,7 +134,7 @@ def test_what_has_no_twin_is_named(project):
         *(f"env.PNaClLink(env.Program({n!r}, main, {given}))" for n, (given, _) in cases.items()),
         "env.PNaClLink(env.Program('object', [main, 'given.o']))",
         "env.PNaClLink('direct', [main, 'native.o'])",
-        "env.PNaClLink('without', File('system'), LIBS=[])",
+        "env.PNaClLink('without', File('system'), LIBS=[None])",
     )
     project.write("native.o", b"\x7fELF")
     cases["direct"] = ("", "native.o: this is not a stable module but prebuilt")
@@ -174,3 +178,73 @@ def test_programs_share_a_source(project):
     assert (done.stdout.count("simplify"), done.stderr) == (2, "")
     for name, value in {"first": 1, "main": 1, "other": 2}.items():
         assert f"ret i32 {value}\n" in project.read(f"{name}.pnacl.ll")
+
+
+WHOLE, NOT_WHOLE = "-Wl,--whole-archive", "-Wl,--no-whole-archive"
+LINK_LINES = {
+    "plain": "LIBS=['', static]",
+    "libflags": f"LIBS=[static], _LIBFLAGS=f'{WHOLE} {{env[\"_LIBFLAGS\"]}} {NOT_WHOLE}'",
+    "linkcom": "LIBS=[static], LINKCOM='$LINK -o $TARGET ${SOURCES.abspath} '"
+    f"'{WHOLE} $_LIBFLAGS {NOT_WHOLE}'",
+    "source": f"source=[main, static], LINKFLAGS='{WHOLE}', _LIBFLAGS='{NOT_WHOLE}'",
+    "shared": "LIBS='both', LINKFLAGS='-Wl,--no-as-needed'",
+    "static": "LIBS='both', LINKFLAGS='-Wl,--no-as-needed,-Bstatic,--exclude-libs,libx.a',"
+    "LINKCOM=env['LINKCOM'] + ' -Wl,-Bdynamic'",
+    "apart": f"LINKFLAGS='-L . {WHOLE} -Xlinker -l -Xlinker :libboth.a {NOT_WHOLE}'",
+    "pulled": "LIBS=[static], LINKFLAGS='-u hook'",
+}
+
+
+@needs_cc
+@pytest.mark.skipif(sys.platform != "linux", reason="the host's linker must be GNU's")
+def test_the_twin_has_the_members_that_the_hosts_linker_takes(project):
+    project.write("main.c", "int state; int main(void) { return state; }")
+    project.write(
+        "both.c", "extern int state; __attribute__((constructor)) void hook(void) { state = 7; }"
+    )
+    project.sconstruct(
+        HOST,
+        "env.Replace(LIBPATH='.', RPATH=[Dir('.').abspath])\nmain = env.Object('main.c')",
+        "static, shared = env.Library('both.c'), env.SharedLibrary('both.c', CFLAGS='-fPIC')",
+        "def program(name, source=main, **given):\n    return env.Program(name, source, **given)",
+        *(f"Depends(program({n!r}, {given}), [static, shared])" for n, given in LINK_LINES.items()),
+        *(f"env.PNaClLink(File({n!r}))" for n in LINK_LINES if n != "pulled"),
+        "env.PNaClLink(File('pulled'), **ARGUMENTS)",
+    )
+    assert "put 'hook' in PNACL_EXPORTS" in project.scons("pulled.pnacl.ll", status=2).stderr
+    project.scons("PNACL_EXPORTS=hook")
+    for name in LINK_LINES:
+        has_hook = name not in ("plain", "static")
+        project.run(f"./{name}", status=7 * has_hook)
+        assert ("@hook(" in project.read(f"{name}.pnacl.ll")) == has_hook, name
+    project.scons("pulled.pnacl.ll", "PNACL_IGNORE_FLAGS=-u*")
+    assert "@hook(" not in project.read("pulled.pnacl.ll")
+
+
+def test_the_tool_is_first_loaded_during_the_build(project):
+    project.write("main.c", "int n(void); int main(void) { return n(); }")
+    project.write("n.c", "int n(void) { return 42; }")
+    project.write(
+        "SConscript",
+        f"import pnacl_build\n{HOST}"
+        "app = env.PNaClLink('app', env.Program('main.c', LIBS=env.Library('n.c')))\nReturn('app')",
+    )
+    project.sconstruct(
+        """
+        read = __import__("functools").cache(lambda: SConscript("SConscript"))
+        late = Scanner(lambda node, env, path: read())
+        Default(Command("copy", "n.c", Copy("$TARGET", "$SOURCE"), source_scanner=late))
+        """
+    )
+    project.scons()
+    assert "ret i32 42" in project.read("app.pnacl.ll")
+
+
+def test_a_librarys_twin_keeps_the_dots_in_its_name(project):
+    project.write("n.c", "")
+    project.sconstruct(
+        HOST,
+        "print(*env.PNaClLibrary(env.Library('lua5.4', 'n.c')))",
+        "print(*env.PNaClLibrary(env.SharedLibrary('n-2.0', 'n.c', SHLIBVERSION='1.2.3')))",
+    )
+    assert project.scons("-n").stdout.split()[:2] == ["liblua5.4.pnacl.a", "libn-2.0.pnacl.a"]

@@ -9,13 +9,14 @@ from SCons.Scanner import FindPathDirs
 from SCons.Util import adjustixes, flatten
 
 from pnacl_build.link import library_names
-from pnacl_build.scons import shell, variables
+from pnacl_build.plugins.options import names
+from pnacl_build.scons import flags, variables
 from pnacl_build.scons.host import nodes
+from pnacl_build.scons.host.link_line import LIBS, LINKED, SOURCES, LinkLine
 from pnacl_build.scons.host.nodes import Kind
 from pnacl_build.support.errors import PNaClError
 
 _library_path = FindPathDirs("LIBPATH")
-_LINKED = (Kind.PROGRAM, Kind.SHARED_LIBRARY, Kind.MODULE)
 
 
 class Search:
@@ -24,38 +25,16 @@ class Search:
     def __init__(self, target: Any) -> None:
         self.target, self.env = target, target.env
         self.folders = [*_library_path(self.env, target.cwd, [target], target.sources)]
-        self.static_only = False
 
     def named(self) -> Iterator[Any]:
-        for library in flatten(self.env.get("LIBS") or []):
+        for library in filter(None, flatten(self.env.get("LIBS") or [])):
             yield from self.env.subst(library).split() if isinstance(library, str) else [library]
-
-    def with_link_flags(self) -> list[tuple[Any, bool]]:
-        """Each library of a host's target, and whether all of its members are linked."""
-        variable = "$LINKFLAGS" if nodes.kind_of(self.target) is Kind.PROGRAM else "$SHLINKFLAGS"
-        words = map(shell.unquoted, shell.words(self.env, variable, self.target))
-        options = (part for word in words for part in word.removeprefix("-Wl,").split(","))
-        top, found, whole = self.env.fs.Top, [], False
-        for option in options:
-            if option.startswith(("--wrap", "-wrap", "--defsym")):
-                raise PNaClError(f"{self.target} is linked with {option}, which has no stable twin")
-            if option.endswith("whole-archive"):
-                whole = "no-whole" not in option
-            elif option == "-static":
-                self.static_only = True
-            elif option.startswith("-L"):
-                self.folders.append(top.Dir(option[2:] or next(options, ".")))
-            elif option.startswith("-l") and option != "-l":
-                found.append((option[2:], whole))
-            elif option.endswith((".a", ".o")) and not option.startswith("-"):
-                found.append((top.File(option), whole))
-        return [*found, *((library, whole) for library in self.named())]
 
     def stable(self, name: str) -> Any:
         return find_file(library_names.file_name(name), tuple(self.folders))
 
-    def for_the_host(self, name: str) -> Any:
-        kinds = ["LIB"] if self.static_only or name.endswith(".a") else ["SHLIB", "LIB"]
+    def for_the_host(self, name: str, static: bool = False) -> Any:
+        kinds = ["LIB"] if static or name.endswith(".a") else ["SHLIB", "LIB"]
         affixes = [(self.env.subst(f"${k}PREFIX"), self.env.subst(f"${k}SUFFIX")) for k in kinds]
         files = [name[1:]] if name[0] == ":" else [adjustixes(name, *each) for each in affixes]
         found = (find_file(file, (folder,)) for folder in self.folders for file in files)
@@ -70,6 +49,8 @@ class Inputs:
         self._own: list[Any] = []
         self.libraries: list[Any] = []
         self._seen: set[Any] = set()  # programs, shared libraries, and the names in their LIBS
+        self._exports = names(variables.expanded(target.env, target.env.get("PNACL_EXPORTS") or ()))
+        self._ignored = flags.ignored(target.env)
         sources = [nodes.original(source) for source in target.sources]
         # LIBS in the call stands in for the libraries that have no twin.
         self._substituted = "LIBS" in variables.given_in_call(target.env)
@@ -77,14 +58,14 @@ class Inputs:
         for source in sources:
             self._add(source, whole=kinds == {Kind.STATIC_LIBRARY})
         search = Search(target)
-        if self._substituted or kinds.isdisjoint(_LINKED):
+        if self._substituted or kinds.isdisjoint(LINKED):
             followed, self.libraries = self.libraries, []
             for library in search.named():
                 self._add_library(_for_our_link(library, search))
             self.libraries = [*self.libraries, *followed]
         else:  # the environment's LIBS is for the host's programs, which have their own say
-            names = (name for name in search.named() if isinstance(name, str))
-            found = filter(None, (search.stable(name) for name in names if name not in self._seen))
+            unseen = (n for n in search.named() if isinstance(n, str) and n not in self._seen)
+            found = filter(None, map(search.stable, unseen))
             self.libraries += [node for node in found if node.name.endswith(library_names.SUFFIX)]
 
     @property
@@ -93,7 +74,7 @@ class Inputs:
 
     def _add(self, node: Any, whole: bool = False, into: list[Any] | None = None) -> None:
         kind, into = nodes.kind_of(node), self._own if into is None else into
-        if kind in _LINKED:
+        if kind in LINKED:
             self._add_linked(node, self._own if kind is Kind.PROGRAM else self._loaded)
         elif kind is Kind.STATIC_LIBRARY and not whole:
             self.libraries.append(node)
@@ -111,12 +92,17 @@ class Inputs:
             return
         self._seen.add(node)
         search, own = Search(node), list[Any]()
-        for part in nodes.parts(node):
-            self._add(part, into=own)
-        for library, whole in search.with_link_flags():
-            self._seen.update([library] if isinstance(library, str) else [])
-            with suppress(*[PNaClError] * self._substituted):
-                self._add_library(_for_the_hosts_link(library, search), whole, own)
+        line = LinkLine(node, self._exports, [*self._ignored, *flags.ignored(node.env)])
+        search.folders[:0] = line.folders
+        for what, whole, static in line.items:
+            if what == SOURCES:
+                for part in nodes.parts(node):
+                    self._add(part, whole, own)
+                continue
+            for library in search.named() if what == LIBS else [what]:
+                self._seen.update([library] if isinstance(library, str) else [])
+                with suppress(*[PNaClError] * self._substituted):
+                    self._add_library(_for_the_hosts_link(library, search, static), whole, own)
         into += own
 
 
@@ -134,10 +120,10 @@ def _for_our_link(library: Any, search: Search) -> Any:
     raise PNaClError(f"{error}, or if {library} is for the host alone, give this call its own LIBS")
 
 
-def _for_the_hosts_link(library: Any, search: Search) -> Any:
+def _for_the_hosts_link(library: Any, search: Search, static: bool) -> Any:
     """A library in the LIBS of a program or a shared library. None: the run time supplies it."""
     is_name = isinstance(library, str)
-    host = search.for_the_host(library) if is_name else nodes.original(library)
+    host = search.for_the_host(library, static) if is_name else nodes.original(library)
     has_twin = host and nodes.kind_of(host)
     stable = is_name and not library.endswith(".a") and search.stable(library)
     # A stable library that this build does not make may be left from an earlier one.
