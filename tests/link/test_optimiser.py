@@ -3,6 +3,7 @@
 import re
 
 import pytest
+import wasm_programs
 from linking import c, functions, imported, run, zig
 from places import DATA, ROOT
 from projects import plugin
@@ -148,7 +149,11 @@ def test_a_pass_can_call_a_function_that_was_inlined_everywhere(tmp_path):
     assert functions(link_modules([module(source)], **options))("f") == 2
 
 
-def test_source_positions_are_dropped_rather_than_left_wrong():
-    located = c(PRODUCT, flags=("-O0", "-g"))
-    plain, fast = (link([located], exports=["f"], optimize=level) for level in (None, "2"))
+def test_source_positions_are_dropped_rather_than_left_wrong(tmp_path):
+    (tmp_path / "a.c").write_text(PRODUCT)
+    wasm_programs.zig(
+        tmp_path, "cc", "--target=wasm32-wasi", "-O1", "-g", "-S", "-emit-llvm", "a.c", "-oa.ll"
+    )
+    located = simplify((tmp_path / "a.ll").read_text())
+    plain, fast = (link_modules([located], exports=["f"], optimize=level) for level in (None, "2"))
     assert "; pnacl lines @f " in plain and "; pnacl lines" not in fast
