@@ -261,6 +261,8 @@ def wasi_fd_close(descriptor: int, *rest: int) -> int:
 
 # There are no files: libc then finds no directory, and buffers its output as for a pipe.
 wasi_fd_fdstat_get = wasi_fd_prestat_get = wasi_fd_prestat_dir_name = wasi_fd_close
+wasi_fd_fdstat_set_flags = wasi_fd_renumber = wasi_path_open = wasi_fd_close
+wasi_path_rename = wasi_path_unlink_file = wasi_path_remove_directory = wasi_fd_close
 
 
 def wasi_clock_time_get(clock: int, *rest: int) -> int:
