@@ -28,6 +28,7 @@ from typing import Any, NamedTuple
 import wasmtime
 
 import pnacl_build
+from pnacl_build.engine.verification import VERIFY_ALL
 from pnacl_build.toolchain.installation import zig_command
 
 ZIG_CC = [*zig_command(), "cc", "--target=wasm32-wasi"]
@@ -194,6 +195,7 @@ def arguments() -> argparse.Namespace:
 
 
 def main() -> int:
+    os.environ[VERIFY_ALL] = "1"
     options = arguments()
     listed = [sorted(path.glob("*.c")) if path.is_dir() else [path] for path in options.programs]
     sources = [file for files in listed for file in files][options.slice]

@@ -22,13 +22,19 @@ def simplify(
     name: str = "<input>",
     jobs: int = 1,
     cache: str | os.PathLike[str] | None = None,
+    outputs: dict[str, str] | None = None,
     **options: Any,
 ) -> str:
-    """Lowers IR text or bitcode. `name` is for messages, and `cache` is a directory."""
+    """Lowers IR text or bitcode. `name` is for messages, and `cache` is a directory.
+
+    `outputs` is given the side outputs of plugins' passes, by suffix.
+    """
     from pnacl_build.engine.fronts import lower_with_options
 
     directory = Path(cache) if cache else None
-    return lower_with_options(_bytes(code), options, name=name, jobs=jobs, cache=directory)
+    return lower_with_options(
+        _bytes(code), options, name=name, jobs=jobs, cache=directory, outputs=outputs
+    )
 
 
 def check(
@@ -62,13 +68,16 @@ def link_modules(
     libraries: Iterable[bytes] | Mapping[str, bytes] = (),
     jobs: int = 1,
     cache: str | os.PathLike[str] | None = None,
+    outputs: dict[str, str] | None = None,
     **options: Any,
 ) -> str:
     """Links stable modules into a program. A mapping gives each a name for messages."""
     from pnacl_build.link.fronts import link_with_options
 
     named, archives = _named(modules, "module"), _named(libraries, "library")
-    return link_with_options(named, archives, options, jobs, Path(cache) if cache else None)
+    return link_with_options(
+        named, archives, options, jobs, Path(cache) if cache else None, outputs
+    )
 
 
 def make_library(modules: Iterable[Code] | Mapping[str, Code]) -> bytes:

@@ -1,6 +1,11 @@
+import os
+
 import pytest
 
+from pnacl_build.engine.verification import VERIFY_ALL
 from pnacl_build.translator import objects
+
+os.environ[VERIFY_ALL] = "1"
 
 
 def pytest_addoption(parser):

@@ -15,14 +15,13 @@ from pnacl_build.ir.constants import constant, member
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.module import Module
 from pnacl_build.ir.signature import Signature
-from pnacl_build.ir.symbols import Alias, FunctionSymbol, Symbol, Variable
+from pnacl_build.ir.symbols import LAST_PRIORITY, Alias, FunctionSymbol, Symbol, Variable
 from pnacl_build.ir.text import GLOBAL, name_of, suffixed
 from pnacl_build.ir.types import PTR, VOID
 from pnacl_build.ir.values import Value
 from pnacl_build.support.errors import PNaClError
 
 _STRUCTOR_SECTION = re.compile(r"\.(init|fini)_array(?:\.(\d+))?$")
-_LAST_PRIORITY = 65535
 
 
 class Addition(NamedTuple):
@@ -32,6 +31,10 @@ class Addition(NamedTuple):
     text: str
     native: str = ""  # the signature of an import, before lowering
     meant: str = ""  # the function that it stands for, if it is another signature of one
+    kept: bool = False  # even if nothing uses it
+    table: str = ""  # of constructors or of destructors, if it is one
+    priority: int = 0
+    records: tuple[tuple[str, str], ...] = ()  # a helper's, for side outputs
 
 
 def check_supported(module: Module) -> None:
@@ -99,6 +102,10 @@ class ModuleWriter:
             except PNaClError as error:
                 error.message = f"in {symbol.ref}: {error.message}"
                 raise error.near(symbol.ref, after="(?m)^(?:de.*)?") from None
+        for ref, addition in self.additions.items():
+            self.notes.keep += [ref] * addition.kept
+            if addition.table:
+                self._structors[addition.table].append((addition.priority, ref))
         variables += self.symbols.structor_tables(self._structors)
         declarations: list[str] = []
         for ref, addition in self.additions.items():
@@ -170,7 +177,7 @@ class ModuleWriter:
             # A native linker would run these; the stable form has only the two tables.
             table = form.STRUCTORS[found[1] == "fini"]
             for function in _scalars(variable.initializer):
-                self._add_structor(table, int(found[2] or _LAST_PRIORITY), function)
+                self._add_structor(table, int(found[2] or LAST_PRIORITY), function)
         text = self.symbols.definition(variable)
         if bases := self.symbols.bases.get(variable):
             if variable.thread_local:

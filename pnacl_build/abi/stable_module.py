@@ -28,6 +28,7 @@ class StableModule(Module):
         self.source = source  # the file as it was read
         # The priority and the function of each entry, by table.
         self.structors: dict[str, list[tuple[int, str]]] = {ref: [] for ref in form.STRUCTORS}
+        self.records: dict[str, tuple[tuple[str, str], ...]] = {}  # by function, for side outputs
         self.opened: dict[str, Function] = {}  # until the engine writes them back
 
     def add(self, *symbols: Symbol) -> None:

@@ -8,7 +8,7 @@ from pnacl_build.abi.form import function_type
 from pnacl_build.ir.constants import to_signed
 from pnacl_build.ir.module import Module
 from pnacl_build.ir.signature import Signature
-from pnacl_build.ir.symbols import Helper, Symbol, Variable
+from pnacl_build.ir.symbols import Helper, Structor, Symbol, Variable
 from pnacl_build.ir.types import braces
 
 SHORT_TYPE = "[0 x i8]"  # stands for that of a table of more than this many pieces; see `tables`
@@ -17,7 +17,7 @@ _MOST_PIECES = 256
 
 def linkage(symbol: Symbol) -> str:
     """With a trailing space, or empty for the default."""
-    if isinstance(symbol, Helper):
+    if isinstance(symbol, Helper) and not isinstance(symbol, Structor):
         return "linkonce_odr "  # so that a program keeps one copy
     if symbol.is_local:
         return "internal "
@@ -59,6 +59,7 @@ class SymbolWriter:
         return (
             isinstance(symbol, Variable)
             and not (symbol.is_imported or symbol.ref.startswith("@llvm."))
+            and symbol.ref in self.module.symbols  # one that a pass adds is spelled in full
             and symbol.may_hold_addresses
             and len(self._flattened(symbol)) > _MOST_PIECES
         )

@@ -15,7 +15,7 @@ from pnacl_build.link import library_names
 from pnacl_build.plugins.options import Options
 from pnacl_build.support import workers
 from pnacl_build.support.errors import PNaClError
-from pnacl_build.support.files import read_input, write_atomically
+from pnacl_build.support.files import read_input, write_atomically, write_beside
 from pnacl_build.support.worker_loop import tune_collector
 
 _WASM_MAGIC = b"\0asm"
@@ -28,16 +28,19 @@ def execute(arguments: Namespace) -> int:
     # As an exception, it ends the programs that were started.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     _refuse_to_overwrite_an_input(arguments)
+    arguments.side_outputs = {}
     outcome = _COMMANDS[arguments.command](arguments)
     if isinstance(outcome, int):
         return outcome
+    _write_side_outputs(arguments)
     _write(arguments.output, outcome)
     return 0
 
 
 def _simplify(arguments: Namespace) -> str:
     name, data = _read(arguments.input)
-    workers.start_for(len(data), arguments.jobs)
+    workers.start_for(len(data), arguments.jobs, forking=True)
+    gc.disable()  # the process ends with this job
 
     from pathlib import Path
 
@@ -48,7 +51,13 @@ def _simplify(arguments: Namespace) -> str:
     cache = Path(arguments.cache) if arguments.cache else None
     with progress_line(name) as progress:
         return lower_with_options(
-            data, options, name=name, jobs=arguments.jobs, cache=cache, progress=progress
+            data,
+            options,
+            name=name,
+            jobs=arguments.jobs,
+            cache=cache,
+            progress=progress,
+            outputs=arguments.side_outputs,
         )
 
 
@@ -73,7 +82,9 @@ def _link(arguments: Namespace) -> str:
     options = {"plugins": arguments.plugin, **arguments.options}
     modules, libraries = [*map(_read, arguments.inputs)], [*map(_read, _libraries(arguments))]
     cache = Path(arguments.cache) if arguments.cache else None
-    return link_with_options(modules, libraries, options, arguments.jobs, cache)
+    return link_with_options(
+        modules, libraries, options, arguments.jobs, cache, arguments.side_outputs
+    )
 
 
 def _libraries(arguments: Namespace) -> list[str]:
@@ -175,6 +186,18 @@ def _read(path: str) -> tuple[str, bytes]:
     if not sys.stdin:
         raise PNaClError("cannot read: it is closed", "<stdin>")
     return "<stdin>", sys.stdin.buffer.read()
+
+
+def _write_side_outputs(arguments: Namespace) -> None:
+    for suffix in arguments.side_outputs:
+        if not arguments.output or arguments.output == "-":
+            raise PNaClError(
+                f"a plugin writes a {suffix} file beside the output; name that with -o"
+            )
+        _refuse_to_overwrite_an_input(
+            Namespace(**vars(arguments) | {"output": arguments.output + suffix})
+        )
+    write_beside(arguments.output, arguments.side_outputs)
 
 
 def _write(path: str | None, content: str | bytes) -> None:

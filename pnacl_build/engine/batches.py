@@ -1,33 +1,40 @@
-"""Lowers a module's functions in batches, one for each core."""
+"""Shares a module's functions among the cores, in batches."""
 
 import gc
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from itertools import accumulate
+from typing import NamedTuple
 
 from pnacl_build.abi.notes import NOTE
 from pnacl_build.abi.reader import read_stable
 from pnacl_build.engine.lowerer import Lowered, Lowerer
-from pnacl_build.engine.outline import partition
+from pnacl_build.engine.outline import Outline, partition
 from pnacl_build.engine.report import Report
 from pnacl_build.engine.verification import check_functions
-from pnacl_build.frontend import llvm
 from pnacl_build.ir.reader import read_module
 from pnacl_build.ir.requests import NameTaken
-from pnacl_build.ir.symbols import FunctionSymbol
+from pnacl_build.ir.shapes import Irregular
 from pnacl_build.plugins.records import Pipeline
-from pnacl_build.support import workers
+from pnacl_build.support import forks, workers
 from pnacl_build.support.errors import PNaClError
+from pnacl_build.support.worker_loop import can_fork
 
 # Less text than this is lowered sooner than a worker starts.
 SMALLEST_BATCH = 300_000
+_BATCHES_PER_FORK = 24  # so that all end at about the same time
 _lock = workers.fork_safe_lock()
 
-
-class Irregular(Exception):
-    """Part of the text did not mean what its layout suggested. LLVM must read it whole."""
+Batch = tuple[int, Sequence[str]]  # its place among them, and its functions
 
 
-Answer = tuple[dict[str, Lowered], Report] | Irregular | NameTaken
+class Share(NamedTuple):
+    """What one process did. It stops at its first error."""
+
+    results: dict[str, Lowered]
+    report: Report
+    errors: dict[int, Exception]  # by batch
 
 
 @contextmanager
@@ -43,60 +50,100 @@ def undisturbed() -> Iterator[None]:
                 gc.enable()
 
 
-def plan(sizes: Mapping[str, int], jobs: int) -> list[list[str]]:
-    return partition(sizes, max(1, min(jobs, sum(sizes.values()) // SMALLEST_BATCH)))
-
-
-def read_part(text: str, pipeline: Pipeline, report: Report, symbol_count: int) -> Lowerer:
-    """Have LLVM read part of a text that it has not seen whole."""
-    try:
-        module = read_module(workers.isolated(llvm.canonical, text))
-    except PNaClError:
-        raise Irregular from None
-    if sum(not ref.startswith("@llvm.") for ref in module.symbols) != symbol_count:
-        raise Irregular
-    return Lowerer(module, pipeline, report)
-
-
-def lower_batch(
-    lowerer: Lowerer, refs: Sequence[str], progress: Callable[[int, int], None] | None = None
+def lower_all(
+    lowerer: Lowerer,
+    outline: Outline,
+    sizes: Mapping[str, int],
+    jobs: int,
+    resolve: Callable[[], Pipeline] | None,
+    progress: Callable[[int, int], None] | None,
+    await_verdict: Callable[[], None],
 ) -> dict[str, Lowered]:
-    results = {}
-    wanted = set(lowerer.definitions())
-    for done, ref in enumerate(refs):
-        symbol = lowerer.module.symbols.get(ref)
-        if not isinstance(symbol, FunctionSymbol):
-            raise Irregular
-        if symbol in wanted:
-            results[ref] = lowerer.lower(lowerer.read(symbol))
-        if progress:
-            progress(done + 1, len(refs))
-    return results
+    """Lowers and checks the functions that `sizes` names.
+
+    Invalid IR could keep a pass busy for ever. So this process, which cannot be stopped as the
+    others can, joins in only after `await_verdict` has returned.
+    """
+    count = max(1, min(jobs if resolve else 1, sum(sizes.values()) // SMALLEST_BATCH))
+    others: list[workers.Pending[Share]] = []
+    mine: Iterable[Batch]
+    with ExitStack() as cleanup:
+        if count > 1 and can_fork():
+            runs = partition(sizes, min(count * _BATCHES_PER_FORK, forks.MOST_TICKETS))
+            tickets = forks.Tickets(len(runs))
+            cleanup.callback(tickets.close)
+            mine = ((number, runs[number]) for number in tickets)
+            with suppress(OSError):  # fewer processes do the same work
+                for _ in range(count - 1):
+                    others.append(forks.Fork(partial(_lower_in_fork, lowerer, mine)))
+                    cleanup.callback(others[-1].cancel)
+        else:
+            runs = partition(sizes, count)
+            mine = [(0, runs[0])]
+            module = lowerer.module
+            for batch in enumerate(runs[1:], 1):
+                part = outline.text(set(batch[1])), module.unprinted, module.address_taken
+                fingerprint = lowerer.pipeline.fingerprint
+                others.append(workers.submit(_lower_in_worker, resolve, fingerprint, batch, *part))
+                cleanup.callback(others[-1].cancel)
+        await_verdict()
+        before = [0, *accumulate(map(len, runs))]
+
+        def tell(number: int, done: int) -> None:
+            if progress:
+                progress(before[number] + done, len(sizes if len(runs) > count else runs[0]))
+
+        results, _, errors = _lower_share(lowerer, mine, tell)
+        for other in others if 0 not in errors else ():
+            share = other.result()
+            results |= share.results
+            errors |= share.errors
+            lowerer.report.absorb(share.report)
+    if errors:
+        raise errors[min(errors)]
+    return {ref: results[ref] for ref in sizes if ref in results}
 
 
-def lower_in_worker(
+def _lower_share(
+    lowerer: Lowerer, batches: Iterable[Batch], tell: Callable[[int, int], None] | None = None
+) -> Share:
+    share = Share({}, lowerer.report, {})
+    symbols = {symbol.ref: symbol for symbol in lowerer.definitions()}
+    for number, refs in batches:
+        if share.errors:
+            continue  # taking the rest stops the others too
+        try:
+            results = {}
+            for done, ref in enumerate(refs, 1):
+                if ref in symbols:
+                    results[ref] = lowerer.lower(lowerer.read(symbols[ref]))
+                if tell:
+                    tell(number, done)
+            check_functions(lowerer, results.values())
+            share.results.update(results)
+        except (PNaClError, NameTaken, Irregular) as error:
+            share.errors[number] = error
+    return share
+
+
+def _lower_in_fork(lowerer: Lowerer, batches: Iterable[Batch]) -> Share:
+    lowerer.report = Report()
+    return _lower_share(lowerer, batches)
+
+
+def _lower_in_worker(
     resolve: Callable[[], Pipeline],
     fingerprint: str,
+    batch: Batch,
     text: str,
-    refs: Sequence[str],
-    symbol_count: int | None,
+    unprinted: bool,
     address_taken: dict[str, list[str]],
-) -> Answer:
-    """`symbol_count` is None if LLVM printed the text. Stable results come back checked."""
-    pipeline, report = resolve(), Report()
+) -> Share:
+    pipeline = resolve()
     if pipeline.fingerprint != fingerprint:
         raise PNaClError("a plugin or one of its files changed during the build; build again")
     with undisturbed():
-        try:
-            if text.startswith(NOTE):
-                lowerer = Lowerer(read_stable("", text.encode("latin-1")), pipeline, report)
-            elif symbol_count is None:
-                lowerer = Lowerer(read_module(text), pipeline, report)
-            else:
-                lowerer = read_part(text, pipeline, report, symbol_count)
-            lowerer.module.address_taken = address_taken
-            results = lower_batch(lowerer, refs)
-        except (Irregular, NameTaken) as reason_to_start_again:
-            return reason_to_start_again
-        check_functions(lowerer, results.values(), llvm.verify)
-    return results, report
+        is_stable = text.startswith(NOTE)
+        module = read_stable("", text.encode("latin-1")) if is_stable else read_module(text)
+        module.unprinted, module.address_taken = unprinted, address_taken
+        return _lower_share(Lowerer(module, pipeline, Report()), [batch])

@@ -68,10 +68,12 @@ class FunctionCache:
         additions = {name: tuple(addition) for name, addition in lowered.additions.items()}
         consulted = {name: self._consulted(ref, name) for name in lowered.consulted}
         origin = self._references[ref], lowered.lines, self._sources[ref]
-        return marshal.dumps((lowered.text, additions, consulted, lowered.excess, *origin))
+        return marshal.dumps(
+            (lowered.text, additions, consulted, lowered.excess, lowered.records, *origin)
+        )
 
     def _decoded(self, ref: str, row: bytes) -> Lowered | None:
-        text, additions, consulted, excess, references, words, sources = marshal.loads(row)
+        text, additions, consulted, excess, records, references, words, sources = marshal.loads(row)
         if (words := _moved(words, sources, self._sources[ref])) is None:
             return None
         if any(self._consulted(ref, name) != meaning for name, meaning in consulted.items()):
@@ -83,7 +85,7 @@ class FunctionCache:
         if renamed:
             text = self._written.sub(lambda found: renamed.get(found[0], found[0]), text)
         restored = {name: Addition(*fields) for name, fields in additions.items()}
-        return Lowered(text, restored, frozenset(consulted), excess, words)
+        return Lowered(text, restored, frozenset(consulted), excess, words, records)
 
 
 def _moved(words: str, before: Sources, after: Sources) -> str | None:

@@ -15,7 +15,7 @@ from pnacl_build.engine.batches import undisturbed
 from pnacl_build.engine.blame import culprit
 from pnacl_build.engine.edits import retarget, write_back
 from pnacl_build.engine.module_job import ModuleJob, Run
-from pnacl_build.engine.report import Report
+from pnacl_build.engine.report import Report, side_outputs
 from pnacl_build.engine.verification import require_rules
 from pnacl_build.frontend import large_arrays, llvm, renaming, upgrade
 from pnacl_build.frontend.source import locate, read_source
@@ -26,7 +26,7 @@ from pnacl_build.plugins.records import Pipeline, Rule
 from pnacl_build.support.errors import BadOutput, PNaClError
 from pnacl_build.support.workers import WorkerError, isolated
 
-__all__ = ["Result", "Run", "check", "lower", "lower_stable"]
+__all__ = ["Result", "Run", "check", "lower", "lower_stable", "recorded"]
 
 Outcome = TypeVar("Outcome")
 
@@ -100,11 +100,8 @@ def check(
 def _lower(source: str | bytes, pipeline: Pipeline, run: Run, notes: Notes) -> Result:
     if isinstance(source, str) and upgrade.has_layout(source):
         job = ModuleJob(pipeline, run, notes)
-        try:
-            if (text := job.lower_unread(source)) is not None:
-                return Result(text, job.report)
-        except NameTaken:
-            pass
+        if (text := job.lower_unprinted(source)) is not None:
+            return Result(text, job.report)
     printed = _printed(source)
     if pipeline.passes:
         printed = renaming.name_addressed_blocks(printed)
@@ -163,9 +160,22 @@ def _lower_again(data: bytes, pipeline: Pipeline, run: Run) -> Result:
     new = set(_marks(pipeline, notes.kind == "program")) - set(notes.plugin_passes)
     new |= pipeline.without - notes.without
     report = lower_stable(module, pipeline, run) if new or notes.version < VERSION else None
+    if notes.kind == "program" and any(module.structors.values()):
+        raise PNaClError(
+            "a pass adds a constructor or a destructor, which only the linker can have a program "
+            "run; link its modules again, with the plugin"
+        )
     text = module.text() if report else without_blank_lines(stored_text(data))
     require_rules(pipeline, violations(text, program=notes.kind == "program", rules=pipeline.rules))
-    return Result(readable(text), report or Report())
+    report = report or Report()
+    report.outputs = recorded(module, pipeline)
+    return Result(readable(text), report)
+
+
+def recorded(module: StableModule, pipeline: Pipeline) -> dict[str, str]:
+    """The side outputs, from those functions that the module still has."""
+    suffixes = pipeline.outputs(module.notes.kind == "program")
+    return side_outputs(suffixes, (module.records.get(ref, ()) for ref in module.symbols))
 
 
 def _marks(pipeline: Pipeline, program: bool) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from pnacl_build.abi.notes import Alias
 from pnacl_build.abi.reader import read_into
-from pnacl_build.abi.stable_module import StableModule
+from pnacl_build.abi.stable_module import StableModule, set_linkage
 from pnacl_build.abi.symbol_writer import SymbolWriter
 from pnacl_build.engine.lowerer import Lowered, Lowerer, merged_additions
 from pnacl_build.engine.report import Report
@@ -45,13 +45,20 @@ def retarget(module: StableModule, without: frozenset[str]) -> None:
 def absorb(module: StableModule, results: Mapping[str, Lowered]) -> None:
     notes, additions = module.notes, merged_additions(results.values())
     texts = [each.text for each in results.values()] + [each.text for each in additions.values()]
-    new = [ref for ref in additions if ref not in module.symbols]
+    new = [ref for ref in additions if ref not in module.symbols or additions[ref].table]
     read_into(module, "".join(texts))
     for ref, result in results.items():
         notes.lines.pop(ref, None)
         if result.lines:
             notes.lines[ref] = result.lines
+        module.records[ref] = module.records.get(ref, ()) + result.records
     for ref in new:
+        module.records[ref] = additions[ref].records
+        notes.keep += [ref] * additions[ref].kept
+        if table := additions[ref].table:
+            module.structors[table].append((additions[ref].priority, ref))
+            if notes.kind == "program":  # so that a later step which asks for it finds it
+                set_linkage(module.symbols[ref], "external")
         if additions[ref].native:
             notes.native[ref] = additions[ref].native
         if additions[ref].meant:

@@ -25,6 +25,8 @@ def lower_and_report(data: bytes, pipeline: Pipeline, run: Run) -> str:
         if name not in running:
             raise PNaClError(f"cannot print after an {unknown('pass', name, running)}")
     result = lower(data, pipeline, run)
+    if run.outputs is not None:
+        run.outputs.update(result.report.outputs)
     sections = [*result.report.dumps]
     if run.time_passes:
         sections.append(f"{run.name}: time in passes\n{result.report.times_text()}")

@@ -15,6 +15,7 @@ from pnacl_build.abi.symbol_writer import SymbolWriter
 from pnacl_build.engine import watching
 from pnacl_build.engine.blame import in_function, in_plugin
 from pnacl_build.engine.report import Report
+from pnacl_build.ir import promises
 from pnacl_build.ir.body_reader import read_function
 from pnacl_build.ir.builder import Builder, build_function
 from pnacl_build.ir.funclets import place_calls_in_funclets
@@ -22,7 +23,14 @@ from pnacl_build.ir.function import Function
 from pnacl_build.ir.layout import for_ordinary_ir
 from pnacl_build.ir.module import Goal, Module
 from pnacl_build.ir.rewrite import Rule
-from pnacl_build.ir.symbols import FunctionSymbol, Helper, OtherSignature, Symbol, Variable
+from pnacl_build.ir.symbols import (
+    FunctionSymbol,
+    Helper,
+    OtherSignature,
+    Structor,
+    Symbol,
+    Variable,
+)
 from pnacl_build.ir.target import Target
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.ir.writer import write_function, write_symbol
@@ -37,6 +45,7 @@ class Lowered(NamedTuple):
     consulted: frozenset[str]  # symbols that it depends on without naming them
     excess: int  # bytes beyond the usual growth
     lines: str  # the words of its `lines` comment, if it has one
+    records: tuple[tuple[str, str], ...]  # for side outputs
 
 
 class Lowerer:
@@ -58,6 +67,7 @@ class Lowerer:
             and (each.stage != PROGRAM or self.context == "program")
         ]
         self._passes = [each for each in self.passes if isinstance(each, FunctionPass)]
+        self.outputs = pipeline.outputs(self.context == "program")
         self._helpers: dict[str, Lowered] = {}
         self._excess = 0
         self._building: set[str] = set()
@@ -133,14 +143,23 @@ class Lowerer:
                     )
             else:
                 place_calls_in_funclets(function)
+                if self.pipeline.providers:
+                    promises.drop_from_function(function)
                 text = write_function(function)
         function.discard_body()
+        records = tuple(function.records)
+        for suffix in {suffix for suffix, _ in records}.difference(self.outputs):
+            raise PNaClError(f"a pass records text for {suffix!r}, which is not in its `outputs`")
         for ref, symbol in function.requests.items():
-            if ref in self.module.symbols or ref == function.symbol.ref:
+            is_there = ref in self.module.symbols and not isinstance(symbol, Structor)
+            if is_there or ref == function.symbol.ref:
                 continue
             if isinstance(symbol, Helper):
                 helper = self._helper(symbol)
-                additions |= {ref: Addition("function", helper.text), **helper.additions}
+                added = Addition("function", helper.text, records=helper.records)
+                if isinstance(symbol, Structor):
+                    added = added._replace(table=symbol.table, priority=symbol.priority)
+                additions |= {ref: added, **helper.additions}
                 function.consulted |= helper.consulted
             else:
                 additions[ref] = self._addition(symbol)
@@ -148,7 +167,7 @@ class Lowerer:
         if not isinstance(function.symbol, Helper):
             self._excess += excess
             check_output_size(self._excess)
-        return Lowered(text, additions, frozenset(function.consulted), excess, words)
+        return Lowered(text, additions, frozenset(function.consulted), excess, words, records)
 
     def _helper(self, symbol: Helper) -> Lowered:
         if symbol.ref not in self._helpers:
@@ -164,10 +183,11 @@ class Lowerer:
 
     def _addition(self, symbol: Symbol) -> Addition:
         kind = "variable" if isinstance(symbol, Variable) else "declaration"
+        kept = isinstance(symbol, Variable) and symbol.kept
         if not self.pipeline.stable:
-            return Addition(kind, write_symbol(symbol))
+            return Addition(kind, write_symbol(symbol), kept=kept)
         if isinstance(symbol, Variable):
-            return Addition(kind, self.symbols.definition(symbol))
+            return Addition(kind, self.symbols.definition(symbol), kept=kept)
         assert isinstance(symbol, FunctionSymbol)
         meant = symbol.meant.ref if isinstance(symbol, OtherSignature) else ""
         return Addition(

@@ -1,30 +1,31 @@
 """One lowering of one module: which functions are reused, who lowers the rest, and the result."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Container, Mapping
 from contextlib import ExitStack
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import cache, partial
 from pathlib import Path
 
 from pnacl_build.abi.module_writer import ModuleWriter, check_supported
 from pnacl_build.abi.notes import TRIPLE, Notes
 from pnacl_build.abi.stable_module import StableModule
-from pnacl_build.engine import batches
+from pnacl_build.engine import batches, unprinted
 from pnacl_build.engine.edits import absorb
 from pnacl_build.engine.lowerer import Lowered, Lowerer, check_output_size, merged_additions
+from pnacl_build.engine.ordinary import write_ordinary
 from pnacl_build.engine.outline import Outline
-from pnacl_build.engine.report import Report, count_instructions
+from pnacl_build.engine.report import Report, count_instructions, side_outputs
 from pnacl_build.engine.verification import check_functions, check_stable, verify_output
-from pnacl_build.frontend import llvm
+from pnacl_build.ir.module import Module
 from pnacl_build.ir.reader import read_module
-from pnacl_build.ir.text import GLOBAL, readable
-from pnacl_build.ir.writer import write_module
+from pnacl_build.ir.shapes import Irregular
+from pnacl_build.ir.text import readable
 from pnacl_build.plugins.records import ModulePass, Pipeline
-from pnacl_build.support import workers
-from pnacl_build.support.errors import PNaClError
+from pnacl_build.support import forks
+from pnacl_build.support.errors import PNaClError, WorkerError
 
-Reader = Callable[[tuple[str, ...]], Lowerer]
+# Has LLVM start on these functions of the input. What it returns waits, and raises if they are bad.
+Verify = Callable[[Container[str]], Callable[[], None]]
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Run:
     print_after: tuple[str, ...] = ()
     time_passes: bool = False
     stats: bool = False
+    outputs: dict[str, str] | None = None  # is given the side outputs, by suffix
     progress: Callable[[int, int], None] | None = None
     resolve: Callable[[], Pipeline] | None = None  # gives a worker the same pipeline
 
@@ -50,39 +52,55 @@ class ModuleJob:
         self.run = run
         self.notes = replace(notes, **{name: copy(part) for name, part in vars(notes).items()})
         self.report = Report()
-        self._verify = partial(workers.isolated, llvm.verify)
+        self._cache = run.cache if pipeline.fingerprint else None
         has_module_pass = any(isinstance(each, ModulePass) for each in pipeline.passes)
         self._stepwise = has_module_pass or run.verify_each or bool(run.print_after)
 
-    def lower_unread(self, text: str) -> str | None:
-        """Lower a large text without LLVM ever reading all of it at once; None if it must.
+    def lower_unprinted(self, text: str) -> str | None:
+        """Lower a large text without LLVM printing it. None if it must go the general way.
 
-        Ordinary IR keeps its metadata, whose numbers only a whole module can settle.
+        Ordinary IR keeps its metadata, whose numbers only LLVM can settle.
         """
-        suitable = self.pipeline.stable and not self._stepwise
-        if not suitable or len(text) < batches.SMALLEST_BATCH:
+        if not self.pipeline.stable or self._stepwise or len(text) < batches.SMALLEST_BATCH:
             return None
-        outline = Outline(text)
-        if not outline.is_regular():
-            return None
-        declared = [GLOBAL.search(line) for line in outline.lines("@", "declare ")]
-        count = len(outline.functions) + sum(not ref or ref[0][:6] != "@llvm." for ref in declared)
-
-        @cache
-        def read(refs: tuple[str, ...]) -> Lowerer:
-            part = outline.text(set(refs))
-            return self._checked(batches.read_part(part, self.pipeline, self.report, count))
-
         try:
-            return self._lower(outline, read, count)
-        except batches.Irregular:
+            with ExitStack() as cleanup:
+                return self._lower_unprinted(text, cleanup)
+        except WorkerError:
+            raise
+        except Exception:  # whatever is wrong, the general way says it, and with the right line
             return None
+
+    def _lower_unprinted(self, text: str, cleanup: ExitStack) -> str:
+        def ask(question: Callable[..., bool], *texts: str) -> Callable[[], None]:
+            """LLVM works on it while this process goes on. The result waits for the answer."""
+            pending = forks.beside(self.run.jobs > 1, question, *texts)
+            cleanup.callback(pending.cancel)
+            return lambda: _require(pending.result())
+
+        outline = Outline(text)
+        _require(outline.is_regular())
+        if self._cache:
+            await_verdict = ask(unprinted.top_level_is_as_printed, outline.text())
+        else:
+            await_verdict = ask(unprinted.is_readable, outline.text(), text)
+        module = read_module(text)
+        module.unprinted = True
+        lowerer = Lowerer(module, self.pipeline, self.report)
+
+        def verify(refs: Container[str]) -> Callable[[], None]:
+            return ask(unprinted.is_valid, outline.text(refs)) if self._cache else await_verdict
+
+        if self._cache:
+            await_verdict()
+        return self._lower(outline, lowerer, verify)
 
     def lower_printed(self, text: str) -> str:
         """Lower text that LLVM has verified and printed."""
-        lowerer = self._checked(Lowerer(read_module(text), self.pipeline, self.report))
+        lowerer = Lowerer(read_module(text), self.pipeline, self.report)
+        self._check(lowerer.module)
         if not self._stepwise:
-            return self._lower(Outline(text), lambda refs: lowerer, None)
+            return self._lower(Outline(text), lowerer)
         self.report.read = count_instructions(text)
         return self._in_steps(lowerer)
 
@@ -92,81 +110,62 @@ class ModuleJob:
         if self._stepwise:
             self._in_steps(lowerer)
         elif wanted := {symbol.ref for symbol in lowerer.definitions()}:
-            self._lower(Outline(module.text(draft=True), wanted), lambda refs: lowerer, None)
+            self._lower(Outline(module.text(draft=True), wanted), lowerer)
 
     def _in_steps(self, lowerer: Lowerer) -> str:
         from pnacl_build.engine.stepwise import lower_stepwise
 
-        verify = self._verify if self.run.verify_each else None
-        results = lower_stepwise(lowerer, self.run.print_after, verify)
-        return self._assembled(lowerer, results, results)
+        results = lower_stepwise(lowerer, self.run.print_after, self.run.verify_each)
+        check_functions(lowerer, results.values())
+        return self._assembled(lowerer, results)
 
-    def _checked(self, lowerer: Lowerer) -> Lowerer:
-        if lowerer.module.layout.big_endian and self.pipeline.passes:
+    def _check(self, module: Module) -> None:
+        if module.layout.big_endian and self.pipeline.passes:
             message = "this IR is big-endian, and lowering needs a little-endian target"
             raise PNaClError(message).near("target ")
         if self.pipeline.stable:
-            check_supported(lowerer.module)
-        return lowerer
+            check_supported(module)
 
-    def _lower(self, outline: Outline, read: Reader, symbol_count: int | None) -> str:
-        """`read` gives a module that holds the bodies of at least the functions named."""
-        if not (self.run.cache and self.pipeline.fingerprint):
-            return self._completed(outline, read, symbol_count, {})[0]
+    def _lower(self, outline: Outline, lowerer: Lowerer, verify: Verify | None = None) -> str:
+        if not self._cache:
+            return self._assembled(lowerer, self._fresh(outline, lowerer, verify, {}))
         from pnacl_build.engine.cache import FunctionCache
         from pnacl_build.support.store import opened
 
-        with opened(self.run.cache / "functions.sqlite") as store:
-            functions = FunctionCache(store, read(()), outline)
-            text, fresh = self._completed(outline, read, symbol_count, functions.load())
+        with opened(self._cache / "functions.sqlite") as store:
+            functions = FunctionCache(store, lowerer, outline)
+            reused = functions.load()
+            fresh = self._fresh(outline, lowerer, verify, reused)
+            text = self._assembled(lowerer, reused | fresh)
             functions.save(fresh)
         return text
 
-    def _completed(
-        self, outline: Outline, read: Reader, symbol_count: int | None, reused: dict[str, Lowered]
-    ) -> tuple[str, dict[str, Lowered]]:
-        """The module, and the functions that had to be lowered for it."""
+    def _fresh(
+        self, outline: Outline, lowerer: Lowerer, verify: Verify | None, reused: Collection[str]
+    ) -> dict[str, Lowered]:
         run = self.run
         self.report.reused = len(reused)
         if run.stats:
             self.report.read = sum(map(count_instructions, outline.functions.values()))
         sizes = {ref: len(text) for ref, text in outline.functions.items() if ref not in reused}
-        own, *others = batches.plan(sizes, run.jobs if run.resolve else 1)
-        with ExitStack() as cleanup:
-            jobs = []
-            for refs in others:
-                address_taken = read(()).module.address_taken if symbol_count is None else {}
-                jobs.append(
-                    self._delegated(outline.text(set(refs)), refs, symbol_count, address_taken)
-                )
-                cleanup.callback(jobs[-1].cancel)
-            lowerer = read(tuple(own))
-            fresh = batches.lower_batch(lowerer, own, run.progress)
-            if jobs:  # while the workers check theirs
-                check_functions(lowerer, fresh.values(), self._verify)
-            for job in jobs:
-                if isinstance(answer := job.result(), Exception):
-                    raise answer
-                fresh |= answer[0]
-                self.report.absorb(answer[1])
-        if reused:
-            lowerer = read(())  # which has worked out the symbols' types already
-        return self._assembled(lowerer, reused | fresh, unchecked={} if jobs else fresh), fresh
+        verdict = verify(sizes) if verify else None
 
-    def _delegated(self, *batch: object) -> workers.Job[batches.Answer]:
-        return workers.submit(
-            batches.lower_in_worker, self.run.resolve, self.pipeline.fingerprint, *batch
+        def await_verdict() -> None:
+            if verdict:
+                verdict()
+                self._check(lowerer.module)
+
+        return batches.lower_all(
+            lowerer, outline, sizes, run.jobs, run.resolve, run.progress, await_verdict
         )
 
-    def _assembled(
-        self, lowerer: Lowerer, results: Mapping[str, Lowered], unchecked: Mapping[str, Lowered]
-    ) -> str:
+    def _assembled(self, lowerer: Lowerer, results: Mapping[str, Lowered]) -> str:
+        """The functions have been checked."""
         module = lowerer.module
         check_output_size(sum(result.excess for result in results.values()))
         bodies = {ref: result.text for ref, result in results.items()}
         additions = merged_additions(results.values())
         if isinstance(module, StableModule):
-            check_functions(lowerer, unchecked.values(), self._verify)
             absorb(module, results)
             text = ""
         elif self.pipeline.stable:
@@ -176,23 +175,22 @@ class ModuleJob:
             head, functions = ModuleWriter(
                 lowerer.symbols, bodies, additions, self.notes
             ).sections()
-            checked = {id(text) for ref, text in bodies.items() if ref not in unchecked}
-            rest = [text for text in functions if id(text) not in checked]
-            check_stable(lowerer, "".join([head[len(self.notes.text()) :], *rest]), self._verify)
+            checked = set(bodies.values())
+            rest = [text for text in functions if text not in checked]
+            check_stable(lowerer, "".join([head[len(self.notes.text()) :], *rest]))
             text = "".join([head, *functions])
         else:
-            added = [addition.text for addition in additions.values()]
-            if self.pipeline.passes:
-                called = set(GLOBAL.findall("".join([*bodies.values(), *added])))
-                module = copy(module)  # the cache has yet to record what the functions saw
-                module.symbols = {
-                    ref: symbol
-                    for ref, symbol in module.symbols.items()
-                    if symbol.defined or ref in called or not ref.startswith("@llvm.")
-                }
-            text = write_module(module, bodies, added)
-            verify_output(text, self._verify)
+            text = write_ordinary(module, self.pipeline, bodies, additions)
+            verify_output(text)
+        written = [results[ref] for ref in module.symbols if ref in results]
+        records = [each.records for each in written] + [each.records for each in additions.values()]
+        self.report.outputs = side_outputs(lowerer.outputs, records)
         self.report.functions = len(results)
         if self.run.stats:
             self.report.written = count_instructions(text)
         return readable(text)
+
+
+def _require(regular: bool) -> None:
+    if not regular:
+        raise Irregular

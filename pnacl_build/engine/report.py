@@ -1,7 +1,9 @@
 """What a run did, for `--stats`, `--time-passes` and `--print-after`."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 
 
 @dataclass
@@ -12,6 +14,7 @@ class Report:
     written: int = 0
     replaced: Counter[str] = field(default_factory=Counter)  # instructions, by pass
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+    outputs: dict[str, str] = field(default_factory=dict)  # the side outputs, by suffix
     dumps: list[str] = field(default_factory=list)
 
     def absorb(self, other: "Report") -> None:
@@ -31,6 +34,16 @@ class Report:
     def times_text(self) -> str:
         slowest_first = sorted(self.seconds.items(), key=lambda item: -item[1])
         return "".join(f"{seconds * 1000:9.1f} ms  {name}\n" for name, seconds in slowest_first)
+
+
+def side_outputs(
+    suffixes: list[str], records: Iterable[Iterable[tuple[str, str]]]
+) -> dict[str, str]:
+    """The text of each, from the records of each function."""
+    texts: dict[str, list[str]] = {suffix: [] for suffix in suffixes}
+    for suffix, text in chain.from_iterable(records):
+        texts[suffix].append(text)
+    return {suffix: "".join(parts) for suffix, parts in texts.items()}
 
 
 def count_instructions(text: str) -> int:

@@ -6,7 +6,7 @@ from time import perf_counter
 from pnacl_build.abi.stable_module import StableModule
 from pnacl_build.engine.blame import culprit, in_plugin
 from pnacl_build.engine.lowerer import Lowered, Lowerer
-from pnacl_build.engine.verification import Verifier, verify_output
+from pnacl_build.engine.verification import verify_output
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.module import Module
 from pnacl_build.ir.positions import ATTACHMENT
@@ -18,7 +18,7 @@ from pnacl_build.support.errors import BadOutput, PNaClError
 
 
 def lower_stepwise(
-    lowerer: Lowerer, print_after: Container[str], verify: Verifier | None
+    lowerer: Lowerer, print_after: Container[str], verify: bool
 ) -> dict[str, Lowered]:
     module, pipeline = lowerer.module, lowerer.pipeline
     module.functions = [lowerer.read(symbol) for symbol in lowerer.definitions()]
@@ -40,7 +40,7 @@ def lower_stepwise(
             lowerer.report.dumps.append(f"; after {each.name}\n{readable(_snapshot(module))}")
         if verify:
             try:
-                verify_output(_snapshot(module), verify)
+                verify_output(_snapshot(module))
             except BadOutput as error:
                 raise PNaClError(f"{culprit(pipeline, 'pass', each.name)} left {error}") from None
     return {function.symbol.ref: lowerer.write(function) for function in module.functions}

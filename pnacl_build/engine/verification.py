@@ -1,43 +1,48 @@
-"""Nothing is written that LLVM or the checker would reject."""
+"""Nothing is written that the checker would reject, or LLVM where it has to be asked."""
 
-from collections.abc import Callable, Collection, Iterable
+import os
+from collections.abc import Collection, Iterable
 
 from pnacl_build.abi import checker, form
 from pnacl_build.abi.notes import HEADER
 from pnacl_build.engine.blame import culprit
 from pnacl_build.engine.lowerer import Lowered, Lowerer, merged_additions
+from pnacl_build.frontend import llvm
 from pnacl_build.ir.text import GLOBAL
 from pnacl_build.plugins.records import Pipeline
+from pnacl_build.support import workers
 from pnacl_build.support.errors import BadOutput, PNaClError
 
-Verifier = Callable[[str], None]
+VERIFY_ALL = "PNACL_VERIFY_OUTPUT"  # in the environment; tests and conformance runs set it
 
 
-def verify_output(text: str, verify: Verifier) -> None:
+def verify_output(text: str) -> None:
     try:
-        verify(text)
+        workers.isolated(llvm.verify, text)
     except PNaClError as error:
         if not error.message.startswith("invalid IR"):
             raise
         raise BadOutput(error.message) from None
 
 
-def check_functions(lowerer: Lowerer, results: Collection[Lowered], verify: Verifier) -> None:
+def check_functions(lowerer: Lowerer, results: Collection[Lowered]) -> None:
     """Ordinary IR is left until its module is whole."""
     if lowerer.pipeline.stable:
         added = [addition.text for addition in merged_additions(results).values()]
-        check_stable(lowerer, "".join([*(result.text for result in results), *added]), verify)
+        check_stable(lowerer, "".join([*(result.text for result in results), *added]))
 
 
-def check_stable(lowerer: Lowerer, text: str, verify: Verifier) -> None:
+def check_stable(lowerer: Lowerer, text: str) -> None:
     """Check whole lines of a stable module, which may use the input's other symbols."""
     pipeline, symbols = lowerer.pipeline, lowerer.module.symbols
     if not text:
         return
     types = checker.symbol_types(text)
-    elsewhere = set(GLOBAL.findall(text)).difference(types, form.STRUCTORS)
-    declarations = "".join(f"{ref} = external global i8\n" for ref in elsewhere & symbols.keys())
-    verify_output(("" if HEADER in text else HEADER) + text + declarations, verify)
+    # What built-in passes make of valid IR is valid. LLVM has not read a stable input's functions.
+    if pipeline.providers or lowerer.context != "source" or os.environ.get(VERIFY_ALL):
+        elsewhere = set(GLOBAL.findall(text)).difference(types, form.STRUCTORS) & symbols.keys()
+        declarations = "".join(f"{ref} = external global i8\n" for ref in elsewhere)
+        verify_output(("" if HEADER in text else HEADER) + text + declarations)
 
     def type_of(ref: str) -> str | None:
         return types.get(ref) or (lowerer.symbols.type(symbols[ref]) if ref in symbols else None)

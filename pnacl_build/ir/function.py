@@ -45,6 +45,7 @@ class Function:
         self.names: set[str] = set()
         self.requests: dict[str, Symbol] = {}  # symbols that passes asked for
         self.consulted: set[str] = set()  # references that were looked up, found or not
+        self.records: list[tuple[str, str]] = []  # for side outputs: suffix and text
         self.built = 0  # instructions added so far
         self.replaced = 0  # and taken away
 
@@ -62,6 +63,12 @@ class Function:
         self.consulted.add(POSITIONS)
         found = ATTACHMENT.search(instruction.metadata)
         return self.module.positions.get(found[1]) if found else None
+
+    def record(self, suffix: str, text: str) -> None:
+        """Add `text` to a side output, which the pass lists among its `outputs`."""
+        if not isinstance(text, str):
+            raise TypeError(f"a side output takes text, not {type(text).__name__}")
+        self.records.append((suffix, text))
 
     def refuse(self, message: str, instruction: Instruction | None = None) -> Refusal:
         """The error to raise for something that cannot be lowered."""

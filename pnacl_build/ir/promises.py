@@ -5,6 +5,7 @@ they go everywhere. LLVM's optimiser finds again those that are still true.
 """
 
 import re
+from copy import copy
 from functools import cache
 
 from pnacl_build.ir.function import Function
@@ -32,7 +33,8 @@ def drop_from_module(module: Module) -> None:
     module.tail = _GROUP.sub(group, module.tail)
     for ref, symbol in module.symbols.items():
         if isinstance(symbol, FunctionSymbol) and not ref.startswith("@llvm."):
-            symbol.signature = _bare_signature(symbol.signature)
+            bare = module.symbols[ref] = copy(symbol)
+            bare.signature = _bare_signature(symbol.signature)
 
 
 def drop_from_function(function: Function) -> None:

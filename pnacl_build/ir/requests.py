@@ -1,7 +1,7 @@
 """Symbols that a pass asks for. It never edits the module, so functions stay independent."""
 
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.symbols import Helper, Symbol, Variable
+from pnacl_build.ir.symbols import Helper, Structor, Symbol, Variable
 
 
 class NameTaken(Exception):
@@ -11,6 +11,8 @@ class NameTaken(Exception):
 def request(function: Function, wanted: Symbol) -> Symbol:
     """The module's symbol of this name if it has one, or else `wanted`."""
     existing = function.look_up(wanted.ref)
+    if isinstance(wanted, Structor) and existing is not None and not existing.defined:
+        existing = None  # the linker has declared it, so that the start-up code could call it
     if existing is not None:
         # A helper that is already there was left by an earlier lowering.
         if existing.is_local and not (type(wanted) is Helper and existing.defined):

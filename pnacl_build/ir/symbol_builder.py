@@ -73,10 +73,14 @@ class SymbolBuilder(Emitter):
         symbol = FunctionSymbol(global_ref(name), Signature.of(result, parameters))
         return request(self.function, symbol)
 
-    def call_external(self, name: str, result: Type, *arguments: Value) -> Value:
-        signature = _signature(result, arguments)
-        callee = self.declare(name, result, signature.parameters)
-        return self.call(callee, *arguments, signature=signature)
+    def call_external(
+        self, name: str, result: Type, *arguments: Value, fixed: int | None = None
+    ) -> Value:
+        """For a variadic function such as `printf`, `fixed` is the number of named parameters."""
+        parameters = _signature(result, arguments).parameters
+        declared = FunctionSymbol(global_ref(name), Signature.of(result, parameters[:fixed], fixed))
+        callee = request(self.function, declared)
+        return self.call(callee, *arguments, signature=Signature.of(result, parameters, fixed))
 
     def call_helper(
         self, name: str, result: Type, build: Callable[..., Value | None], *arguments: Value

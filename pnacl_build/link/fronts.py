@@ -18,11 +18,18 @@ Files = Sequence[tuple[str, bytes]]
 
 
 def link_with_options(
-    modules: Files, libraries: Files, options: dict[str, Any], jobs: int, cache: Path | None
+    modules: Files,
+    libraries: Files,
+    options: dict[str, Any],
+    jobs: int,
+    cache: Path | None,
+    outputs: dict[str, str] | None = None,
 ) -> str:
     """`options` are as a user writes them: the linker's, and those that choose and set plugins."""
     settings = take(LINKING, options)
-    return link_with_plugins(modules, libraries, settings, Options.of(**options), jobs, cache)
+    return link_with_plugins(
+        modules, libraries, settings, Options.of(**options), jobs, cache, outputs
+    )
 
 
 def link_with_plugins(
@@ -32,6 +39,7 @@ def link_with_plugins(
     options: Options,
     jobs: int,
     cache: Path | None,
+    outputs: dict[str, str] | None = None,
 ) -> str:
     def pipeline(target: Target) -> "tuple[Pipeline, Run] | None":
         if not (may_have_plugins(options) or target != target.abi):
@@ -51,4 +59,6 @@ def link_with_plugins(
         return resolution.pipeline, Run(jobs=jobs, cache=folder, resolve=resolution.in_worker)
 
     with ExitStack() as cleanup:
-        return link(modules, libraries=libraries, pipeline=pipeline, jobs=jobs, **settings)
+        return link(
+            modules, libraries=libraries, pipeline=pipeline, jobs=jobs, outputs=outputs, **settings
+        )

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
 
-from pnacl_build.abi.notes import is_wasm32
+from pnacl_build.abi.notes import Notes, is_wasm32
 from pnacl_build.abi.stable_module import StableModule
 from pnacl_build.ir.requests import NameTaken
-from pnacl_build.ir.symbols import Symbol
+from pnacl_build.ir.symbols import FunctionSymbol, Symbol
 from pnacl_build.ir.target import DEFAULT_STACK_SIZE, Target
 from pnacl_build.ir.text import global_ref
 from pnacl_build.link import lacks, stage
@@ -18,6 +18,7 @@ from pnacl_build.link.imports import require_allowed
 from pnacl_build.link.merge import Merger
 from pnacl_build.link.reach import Reach
 from pnacl_build.link.roots import RootFinder
+from pnacl_build.link.startup import PROCEDURE
 from pnacl_build.link.table import Library, SymbolTable
 from pnacl_build.link.thunks import Mismatch, Thunks
 from pnacl_build.link.validation import blame, require_stable
@@ -28,6 +29,8 @@ from pnacl_build.support.errors import PNaClError
 if TYPE_CHECKING:
     from pnacl_build.engine.driver import Run
     from pnacl_build.plugins.records import Pipeline
+
+Structors = dict[str, list[tuple[int, str]]]  # priorities and functions, by table
 
 _ARCHIVES = (MAGIC, THIN_MAGIC)
 
@@ -46,11 +49,13 @@ def link(
     stack_size: int = DEFAULT_STACK_SIZE,
     pipeline: "Callable[[Target], tuple[Pipeline, Run] | None] | None" = None,
     jobs: int = 1,
+    outputs: dict[str, str] | None = None,
     notify: Callable[[str], None] = lambda message: print(message, file=sys.stderr),
 ) -> str:
     """Each module or library is a file's name and contents. `notify` hears of waits and doubts.
 
     Given the machine, `pipeline` says which plugins cover the program, and how to run them.
+    `outputs` is given their side outputs.
     """
     parsed = [read_module(*file) for file in modules if not file[1].startswith(_ARCHIVES)]
     if not parsed:
@@ -80,6 +85,10 @@ def link(
     except Exception:
         blame(linker.inputs())  # anything may go wrong with lines that have not been checked
         raise
+    if plugins and outputs is not None:
+        from pnacl_build.engine.driver import recorded
+
+        outputs.update(recorded(program, plugins[0]))
     own = set(linker.inputs())
     for mismatch in linker.mismatches:
         if mismatch.caller in own:
@@ -128,20 +137,23 @@ class Linker:
     mismatches: Sequence[Mismatch] = ()
 
     def program(self) -> StableModule:
-        """Passes may ask for symbols that the link left out. It then starts again with those."""
+        """The link starts again if passes ask for symbols that it left out, or add structors."""
         wanted: list[str] = []
         reserved: set[str] = set()
+        expected: Structors = {}
         while True:
             try:
-                program, asked = self._round(wanted, reserved)
+                program, asked = self._round(wanted, reserved, expected)
             except NameTaken as taken:
                 reserved.add(str(taken))
                 continue
             self.table.pull([*self.archives, *self.routines, *self.runtime], asked)
             more = [ref for ref in asked if ref in self.table.definitions and ref not in wanted]
-            if not more:
+            added = {table: sorted(found) for table, found in program.structors.items() if found}
+            if not more and added == expected:
+                program.structors = {table: [] for table in program.structors}
                 return program
-            wanted += more
+            wanted, expected = wanted + more, added
 
     def inputs(self) -> list[StableModule]:
         """The user's files that are part of the link."""
@@ -167,11 +179,15 @@ class Linker:
 
             optimise(program, self.optimize, wanted, plugins, self.jobs)
 
-    def _round(self, wanted: Sequence[str], reserved: set[str]) -> tuple[StableModule, list[str]]:
+    def _round(
+        self, wanted: Sequence[str], reserved: set[str], structors: Structors
+    ) -> tuple[StableModule, list[str]]:
         """The program, and the global names that are new in it since it was merged."""
         table = self.table = SymbolTable(partial(stage.prepare, target=self.target))
         for module in self.modules:
             table.add(module)
+        if structors:
+            table.add(_declaring(structors, self.modules[0].triple, self.target))
         finder = RootFinder(table, [*self.archives, *self.routines], self.runtime)
         entry = finder.entry_again(self.entry) if self.closing else finder.entry(self.entry)
         roots = finder.find(entry, self.exports, wanted)
@@ -197,6 +213,15 @@ class Linker:
             remove_unused(program)
         program.notes.gather_passes(symbol.ref for symbol in program.definitions())
         return program, [ref for ref in _global_names(program) if ref not in merged]
+
+
+def _declaring(structors: Structors, triple: str, target: Target) -> StableModule:
+    """A module that lists the constructors and destructors which passes are going to define."""
+    module = StableModule("a plugin", Notes(triple, target.int_bits, without=target.abi.without))
+    module.structors |= structors
+    refs = [ref for entries in structors.values() for _, ref in entries]
+    module.add(*(FunctionSymbol(ref, PROCEDURE) for ref in refs))
+    return module
 
 
 def _global_names(program: StableModule) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -35,6 +35,7 @@ class Pass:
     before: Iterable[str] = ()
     after: Iterable[str] = ()
     profiles: tuple[str, ...] | None = None  # None: every profile
+    outputs: Sequence[str] = ()  # suffixes of the side outputs that it `record`s text for
     lack: str | None = None  # it runs only for a machine that lacks this
 
 
@@ -90,6 +91,11 @@ class Pipeline:
     @property
     def target(self) -> Target:
         return Target(self.int_bits, self.without, ordinary=not self.stable)
+
+    def outputs(self, program: bool) -> list[str]:
+        """The suffixes of the files that go beside a module or a program."""
+        running = [each for each in self.passes if program or each.stage != PROGRAM]
+        return sorted({suffix for each in running for suffix in each.outputs})
 
     def marks(self, program: bool) -> dict[str, str]:
         """What plugins do to a module or a program, as its link comments name it, and which do."""

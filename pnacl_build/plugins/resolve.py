@@ -20,6 +20,8 @@ from pnacl_build.plugins.selection import Selection
 from pnacl_build.support.errors import PNaClError
 from pnacl_build.support.files import own_digest, read_input
 
+_SUFFIX = re.compile(r"[-._]\w[-.\w]*")
+
 
 def resolve(options: Options) -> Pipeline:
     return Resolution(options).pipeline
@@ -96,6 +98,9 @@ class Resolution:
             return self
         return Resolution(replace(self.options, profile="stable", passes=None), self.registry)
 
+    def outputs(self, program: bool) -> list[str]:
+        return self._parts[0].outputs(program)
+
     @property
     def has_plugins(self) -> bool:
         return bool(self._parts[1])
@@ -118,6 +123,12 @@ class Resolution:
         for name, (plugin, rule) in rules.items():
             with blamed(plugin, f"in rule {name!r}"):
                 re.compile(rule.forbids)
+        for plugin, each in selection.passes:
+            if not all(map(_SUFFIX.fullmatch, map(str, each.outputs))):
+                raise PNaClError(
+                    f"plugin {plugin!r}: the `outputs` of the pass {each.name!r} must be a list of "
+                    'suffixes, such as [".map"]'
+                )
         if self.options.without and not selection.stable:
             raise PNaClError("PNACL_WITHOUT (--without) is for the stable form alone")
         rules = rules if selection.stable else {}

@@ -17,6 +17,8 @@ from pnacl_build.scons.cores import share
 from pnacl_build.scons.record import distrust_if_altered, distrust_if_inputs_differ
 from pnacl_build.support.errors import PNaClError
 
+_WORTH_CACHING = 30_000  # bytes of IR; less is lowered about as quickly as it is looked up
+
 
 class Step(FunctionAction):  # type: ignore[misc]
     """A plain function action's signature would be its bytecode, with no options or imports.
@@ -74,7 +76,7 @@ class Step(FunctionAction):  # type: ignore[misc]
 
     def _execute(self, target: list[Any], source: list[Any], env: Any) -> Any:
         try:
-            if len(target) != 1:
+            if not all(node.check_attributes("pnacl_beside") for node in target[1:]):
                 raise PNaClError(f"{self.command} writes one file, not {len(target)}")
             _require_inputs(target[0])
             for node in source:
@@ -129,7 +131,9 @@ class Simplify(Step):
                 resolution = Resolution(resolution.options, resolution.registry)
             pipeline, in_worker = resolution.pipeline, resolution.in_worker
         run = take(OBSERVING, variables.values(env, OBSERVING))
-        run |= {"jobs": cores, "cache": variables.cache_folder(env), "resolve": in_worker}
+        is_tiny = sources[0].get_size() < _WORTH_CACHING and not pipeline.providers
+        cache = None if is_tiny and not run.get("stats") else variables.cache_folder(env)
+        run |= {"jobs": cores, "cache": cache, "resolve": in_worker}
         if in_worker:
             _in_worker(jobs.simplify, target, str(sources[0]), in_worker, run)
         else:  # a pass defined in an SConstruct exists only here

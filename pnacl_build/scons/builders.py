@@ -13,7 +13,7 @@ from SCons.Util import flatten
 
 from pnacl_build.link import library_names
 from pnacl_build.plugins.hooks import hookimpl
-from pnacl_build.scons import headers, mistakes, reading, variables
+from pnacl_build.scons import headers, mistakes, reading, side_outputs, variables
 from pnacl_build.scons.actions import Library, Link, Simplify, Translate
 from pnacl_build.scons.compiler import Compile
 from pnacl_build.scons.flags import COMPILED, Caller
@@ -66,6 +66,9 @@ class _SimplifyBuilder(_Builder):
     def get_suffix(self, env: Any, sources: Any = ()) -> str:
         return variables.suffix(env)
 
+    def complete(self, target: Any) -> None:
+        side_outputs.declare(target, program=False)
+
     def __call__(self, env: Any, target: Any = None, source: Any = None, **overrides: Any) -> Any:
         sources = flatten(source)
         if target is None:
@@ -106,6 +109,7 @@ class _LinkBuilder(_Builder):
         _replace_sources(target, twins.modules(inputs.modules))
         target.attributes.pnacl_libraries = libraries
         target.add_dependency(libraries)
+        side_outputs.declare(target, program=True)
 
 
 class _LibraryBuilder(_Builder):

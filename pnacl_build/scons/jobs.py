@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from pnacl_build.support.files import read_input, write_atomically
+from pnacl_build.support.files import read_input, write_atomically, write_beside
 from pnacl_build.support.progress import progress_line
 
 if TYPE_CHECKING:
@@ -24,11 +25,12 @@ def simplify(
     from pnacl_build.support import workers
 
     data = read_input(source)
-    workers.start_for(len(data), run["jobs"] if run["resolve"] else 1)
+    workers.start_for(len(data), run["jobs"] if run["resolve"] else 1, forking=True)
 
     from pnacl_build.engine.driver import Run
     from pnacl_build.engine.fronts import lower_and_report
 
+    outputs: dict[str, str] = {}
     with progress_line(source) as show:
 
         def progress(done: int, total: int) -> None:
@@ -37,14 +39,18 @@ def simplify(
             if show:
                 show(done, total)
 
-        text = lower_and_report(data, pipeline(), Run(name=source, progress=progress, **run))
+        how = Run(name=source, progress=progress, outputs=outputs, **run)
+        text = lower_and_report(data, pipeline(), how)
+    write_beside(target, outputs)
     write_atomically(target, text.encode())
 
 
 def link(target: str, modules: list[str], libraries: list[str], *how: Any) -> None:
     from pnacl_build.link.fronts import link_with_plugins
 
-    text = link_with_plugins(_named(modules), _named(libraries), *how)
+    outputs: dict[str, str] = {}
+    text = partial(link_with_plugins, outputs=outputs)(_named(modules), _named(libraries), *how)
+    write_beside(target, outputs)
     write_atomically(target, text.encode())
 
 

@@ -30,3 +30,7 @@ class PNaClError(Exception):
 
 class BadOutput(PNaClError):
     """The input was valid, so a pass is at fault."""
+
+
+class WorkerError(PNaClError):
+    """A worker failed for a reason that is not in its input."""

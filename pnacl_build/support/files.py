@@ -62,3 +62,9 @@ def _replace(path: str, data: bytes) -> None:
         with suppress(OSError):
             os.unlink(beside)
         raise
+
+
+def write_beside(path: str, texts: dict[str, str]) -> None:
+    """Each text goes to the file whose name is `path` with that suffix added."""
+    for suffix, text in texts.items():
+        write_atomically(path + suffix, text.encode(errors="surrogateescape"))

@@ -3,19 +3,36 @@
 import gc
 import os
 import pickle
+import signal
 import sys
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from io import BufferedIOBase
 from queue import SimpleQueue
 
-from pnacl_build.support.errors import PNaClError
+from pnacl_build.support.errors import PNaClError, WorkerError
 
 GREETING = b"pnacl-build worker\n"
 _LENGTH_BYTES = 8
 serving = threading.Event()  # set if this process is a worker
+
+
+class PipeThread(threading.Thread):
+    """It holds no lock but that of its own pipe, so the process may fork while it runs."""
+
+    def __init__(self, work: Callable[..., None], *arguments: object) -> None:
+        super().__init__(target=work, args=arguments, daemon=True)
+        self.start()
+
+
+def can_fork() -> bool:
+    """Any other thread could hold a lock for good in the copy. Other systems' libraries may too."""
+    others = [thread for thread in threading.enumerate() if not isinstance(thread, PipeThread)]
+    reaps = sys.platform == "linux" and signal.getsignal(signal.SIGCHLD) != signal.SIG_IGN
+    return reaps and len(others) == 1
 
 
 def send(pipe: BufferedIOBase, message: bytes) -> None:
@@ -47,7 +64,7 @@ def serve(preload: Iterable[str]) -> None:
         sys.stdout = sys.stderr
         to_parent.write(GREETING)
         requests: SimpleQueue[bytes] = SimpleQueue()
-        threading.Thread(target=_listen, args=(from_parent, requests), daemon=True).start()
+        PipeThread(_listen, from_parent, requests)
         tune_collector()
         for name in preload:
             with suppress(Exception):  # the job that needs this module reports the failure
@@ -55,7 +72,9 @@ def serve(preload: Iterable[str]) -> None:
         gc.freeze()
         try:
             while True:
-                send(to_parent, _outcome(requests.get()))
+                reply = outcome(partial(_answer, requests.get()))
+                sys.stderr.flush()
+                send(to_parent, reply)
         finally:
             _exit()
 
@@ -78,15 +97,19 @@ def _exit() -> None:
     os._exit(0)
 
 
-def _outcome(request: bytes) -> bytes:
+def _answer(request: bytes) -> object:
+    sys.path[:], directory, call = pickle.loads(request)
+    if directory:
+        os.chdir(directory)
+    function, arguments = pickle.loads(call)
+    return function(*arguments)
+
+
+def outcome(call: Callable[[], object]) -> bytes:
     """The pickled pair (result, error)."""
     failure: Exception
     try:
-        sys.path[:], directory, call = pickle.loads(request)
-        if directory:
-            os.chdir(directory)
-        function, arguments = pickle.loads(call)
-        return pickle.dumps((function(*arguments), None), pickle.HIGHEST_PROTOCOL)
+        return pickle.dumps((call(), None), pickle.HIGHEST_PROTOCOL)
     except (PNaClError, OSError) as error:
         failure = error
     except MemoryError:
@@ -95,6 +118,14 @@ def _outcome(request: bytes) -> bytes:
         import traceback
 
         failure = RuntimeError(f"in a worker:\n{traceback.format_exc()}")
-    finally:
-        sys.stderr.flush()
     return pickle.dumps((None, failure))
+
+
+def death(status: int) -> PNaClError:
+    if -status in (signal.SIGABRT, signal.SIGSEGV):
+        return PNaClError(
+            f"a worker process was killed by signal {-status}; LLVM does that on some invalid IR, "
+            "and may have printed why"
+        )
+    how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
+    return WorkerError(f"a worker process {how} before it finished")

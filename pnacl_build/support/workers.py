@@ -5,19 +5,28 @@ from __future__ import annotations
 import atexit
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from io import BufferedIOBase
-from typing import Generic, TypeVar, cast
+from typing import Generic, Protocol, TypeVar, cast
 
 from pnacl_build.support.errors import PNaClError
-from pnacl_build.support.worker_loop import GREETING, receive, send, serving
+from pnacl_build.support.errors import WorkerError as WorkerError
+from pnacl_build.support.worker_loop import (
+    GREETING,
+    PipeThread,
+    can_fork,
+    death,
+    receive,
+    send,
+    serving,
+)
 
 Result = TypeVar("Result")
+Awaited = TypeVar("Awaited", covariant=True)
 
 # Ctrl-C reaches the whole process group, and a worker then ends without a traceback.
 _BOOTSTRAP = """\
@@ -33,10 +42,6 @@ _LLVM = "llvmlite.binding pnacl_build.frontend.upgrade"
 _BYTES_WORTH_A_WORKER = 500_000
 _PIPE_BYTES = 4096  # a write of this size never waits for the reader
 _GRACE_SECONDS = 1
-
-
-class WorkerError(PNaClError):
-    """A worker failed for a reason that is not in its input."""
 
 
 class _Worker:
@@ -95,6 +100,11 @@ _idle: list[_Worker] = []
 _busy: set[_Worker] = set()
 
 
+class Pending(Protocol[Awaited]):
+    def result(self) -> Awaited: ...
+    def cancel(self) -> None: ...
+
+
 class Job(Generic[Result]):
     """One call in a worker. End it with `result()` or `cancel()`."""
 
@@ -105,7 +115,7 @@ class Job(Generic[Result]):
         if len(request) < _PIPE_BYTES:
             worker.send(request)
         else:  # the caller goes on while a new worker starts
-            threading.Thread(target=worker.send, args=(request,), daemon=True).start()
+            PipeThread(worker.send, request)
 
     def result(self) -> Result:
         """Waits, and returns what the function returned or raises what it raised."""
@@ -116,7 +126,7 @@ class Job(Generic[Result]):
                     _release(worker)
                     self._outcome = pickle.loads(reply)
                 else:
-                    self._outcome = (cast(Result, None), _death(worker.stop()))
+                    self._outcome = (cast(Result, None), death(worker.stop()))
             finally:
                 self.cancel()
         value, error = self._outcome
@@ -140,9 +150,12 @@ def start(count: int, preload: str = _ENGINE) -> None:
         _idle.extend(_Worker(preload) for _ in range(count - len(_idle)))
 
 
-def start_for(size: int, jobs: int) -> None:
-    """Starts the workers that an input of `size` bytes will need, while the caller loads too."""
-    helpers = max(0, min(jobs, size // _BYTES_WORTH_A_WORKER) - 1)
+def start_for(size: int, jobs: int, forking: bool = False) -> None:
+    """Starts the workers that an input of `size` bytes will need, while the caller loads too.
+
+    A caller that is `forking` makes its own helpers, where it can.
+    """
+    helpers = 0 if forking and can_fork() else max(0, min(jobs, size // _BYTES_WORTH_A_WORKER) - 1)
     start(helpers)
     if not serving.is_set():
         start(helpers + 1, _LLVM)  # for `isolated`
@@ -218,13 +231,3 @@ def _directory() -> str:
 def _search_path() -> list[str]:
     here = _directory()
     return [os.path.abspath(entry) for entry in sys.path if here or os.path.isabs(entry)]
-
-
-def _death(status: int) -> PNaClError:
-    if -status in (signal.SIGABRT, signal.SIGSEGV):
-        return PNaClError(
-            f"a worker process was killed by signal {-status}; LLVM does that on some invalid IR, "
-            "and may have printed why"
-        )
-    how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
-    return WorkerError(f"a worker process {how} before it finished")
