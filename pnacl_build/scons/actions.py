@@ -132,7 +132,8 @@ class Simplify(Step):
             pipeline, in_worker = resolution.pipeline, resolution.in_worker
         run = take(OBSERVING, variables.values(env, OBSERVING))
         is_tiny = sources[0].get_size() < _WORTH_CACHING and not pipeline.providers
-        cache = None if is_tiny and not run.get("stats") else variables.cache_folder(env)
+        is_wanted = run.get("stats") or env.get("PNACL_CACHE") != variables.DEFAULT_CACHE
+        cache = None if is_tiny and not is_wanted else variables.cache_folder(env)
         run |= {"jobs": cores, "cache": cache, "resolve": in_worker}
         if in_worker:
             _in_worker(jobs.simplify, target, str(sources[0]), in_worker, run)
