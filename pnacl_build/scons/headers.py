@@ -49,22 +49,30 @@ def _search(env: Any, _folder: Any, targets: list[Any], sources: list[Any]) -> _
     return _Search(folders(*FOLDERS), folders(*FOLDERS[1:]), forced, tuple(defined))
 
 
+def _find(name: str, folders: tuple[Any, ...]) -> Any:
+    """Passes over a VariantDir's copy of a header that is gone, which `rexists` removes."""
+    for header in filter(None, (find_file(name, (folder,)) for folder in folders)):
+        if any(each.is_derived() or each.rexists() for each in (header, header.srcnode())):
+            return header
+    return None
+
+
 def _scan(node: Any, env: Any, search: _Search) -> list[Any]:
     file = node.rfile()
     if not (file.exists() and (status := file.stat())):
         return []
-    found = [find_file(name, (env.fs.Top, *search.for_quotes)) for name in search.forced]
+    found = [_find(name, (env.fs.Top, *search.for_quotes)) for name in search.forced]
     included, in_macros = _mentions(file, (status.st_mtime_ns, status.st_size))
     for name in (*in_macros, *search.in_macros):
-        header = find_file(name, (file.dir, *search.for_quotes))
+        header = _find(name, (file.dir, *search.for_quotes))
         if header and not header.has_builder():  # else it may be what this program writes
             found.append(header)
     for is_next, bracket, name in included:
         folders = (file.dir, *search.for_quotes) if bracket == '"' else search.for_brackets
         if is_next:
-            found += [find_file(name, (folder,)) for folder in search.for_quotes]
+            found += [_find(name, (folder,)) for folder in search.for_quotes]
         else:
-            found.append(find_file(name, folders))
+            found.append(_find(name, folders))
     return [header for header in found if header]
 
 

@@ -113,3 +113,19 @@ def test_a_change_reaches_the_last_target_within_one_second(project, decider):
         project.scons(f"source={n}.ll")
         assert f"ret i32 {n}" in project.read("app.pnacl.ll")
     assert project.scons("source=1.ll").stdout == "scons: `.' is up to date.\n"
+
+
+@pytest.mark.parametrize("decider", ["content", "timestamp-newer"])
+def test_a_removed_header_leaves_no_copy_that_shadows(project, decider):
+    project.write("src/c.c", '#include "n.h"\nint main(void) { return N; }')
+    project.write("src/n.h", "#define N 1")
+    project.write("inc/n.h", "#define N 2")
+    project.sconstruct(
+        ENV,
+        f"env.Decider({decider!r})\nVariantDir('build', 'src')",
+        "env.LLVMIR('build/c.c', CPPPATH='inc')",
+    )
+    project.scons()
+    (project.folder / "src/n.h").unlink()
+    project.scons()
+    assert "ret i32 2" in project.read("build/c.c.ll")
