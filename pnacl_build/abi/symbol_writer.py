@@ -1,6 +1,7 @@
 """Writes the stable form of variables and declarations, and knows each symbol's stable type."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 
 from pnacl_build.abi import convention, data, form
 from pnacl_build.abi.addresses import Address, function_behind
@@ -10,6 +11,7 @@ from pnacl_build.ir.module import Module
 from pnacl_build.ir.signature import Signature
 from pnacl_build.ir.symbols import Helper, Structor, Symbol, Variable
 from pnacl_build.ir.types import braces
+from pnacl_build.support.errors import PNaClError
 
 SHORT_TYPE = "[0 x i8]"  # stands for that of a table of more than this many pieces; see `tables`
 _MOST_PIECES = 256
@@ -76,6 +78,13 @@ class SymbolWriter:
         if symbol.is_imported or (size < data.LONG_RUN and not symbol.may_hold_addresses):
             return f"[{size} x i8]"
         return _packed([_piece_type(piece) for piece in self._flattened(symbol)])
+
+    def flatten_all(self) -> None:
+        """Does now what writing the variables needs. Errors wait until then."""
+        for symbol in self.module.symbols.values():
+            if isinstance(symbol, Variable) and symbol.defined and symbol.ref[:6] != "@llvm.":
+                with suppress(PNaClError):
+                    self._flattened(symbol)
 
     def _flattened(self, variable: Variable) -> list[data.Piece]:
         if isinstance(variable, data.FlatVariable):

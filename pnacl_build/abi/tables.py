@@ -30,7 +30,8 @@ def spelled(
     tables = {symbol.ref: symbol for symbol in symbols if writer.is_long(symbol)}
     if not tables:
         return texts, []
-    uses = Counter(use[:2] for text in texts for use in _USE.findall(text))
+    users = [number for number, text in enumerate(texts) if f"{SHORT_TYPE}*" in text]
+    uses = Counter(use[:2] for number in users for use in _USE.findall(texts[number]))
     added: dict[str, str] = {}
 
     def unused(ref: str, suffix: str) -> str:
@@ -56,5 +57,7 @@ def spelled(
                 return f"{cast}{SHORT_TYPE}* {far} to i32"
         return f"{cast}{in_full}* {ref} to {use[3] or ''}"
 
-    texts = [_USE.sub(spell, text) for text in texts]
+    texts = list(texts)
+    for number in users:
+        texts[number] = _USE.sub(spell, texts[number])
     return texts, list(added.values())

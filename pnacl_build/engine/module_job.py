@@ -154,6 +154,7 @@ class ModuleJob:
             if verdict:
                 verdict()
                 self._check(lowerer.module)
+                lowerer.symbols.flatten_all()  # while other processes can still take the functions
 
         return batches.lower_all(
             lowerer, outline, sizes, run.jobs, run.resolve, run.progress, await_verdict

@@ -56,9 +56,8 @@ class Outline:
                 line[:1] == "%" and line.count("{") != line.count("}")
             ):
                 return False
-            if "blockaddress" in line or re.search(r'@(?:\d|"\\01)', line):
-                return False
-        return True
+        lines = "\n".join([line for line, _, _ in self._entries])
+        return "blockaddress" not in lines and not re.search(r'@(?:\d|"\\01)', lines)
 
 
 def partition(sizes: Mapping[str, int], count: int) -> list[list[str]]:

@@ -171,7 +171,7 @@ class Function:
         """Make every operand that is a key the value that it finally maps to."""
         if not replacements:
             return
-        untouched = replacements.keys().isdisjoint
+        untouched = set(replacements).isdisjoint
         for block in self.blocks:
             for instruction in block.instructions:
                 if not untouched(instruction.operands):

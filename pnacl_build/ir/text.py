@@ -18,8 +18,9 @@ _SHOWN = {f"\\{ord(mark):02X}": mark for mark in _PUNCTUATION}
 _COMMENT = re.compile(r";[^\n\r]*")
 _LONE_BACKSLASH = re.compile(rb"\\(?![0-9A-Fa-f]{2})")
 _AS_QUOTED_PRINTABLE = bytes.maketrans(b"\\", b"=")
+_AFTER_LABEL = re.compile(": +;.*")
 _TO_LINE_END = re.compile(";.*")  # twice as quick
-_HIDDEN_MARK = re.compile(rf"\\(?:\\|{'|'.join(escape[1:] for escape in _SHOWN)})")
+_HIDDEN_MARK = re.compile(rf"(\\(?:\\|{'|'.join(escape[1:] for escape in _SHOWN)}))")
 _LONG_LITERAL = re.compile(r' c("[^"]{4096,}+")')  # quicker to write again than to search
 _BARE_NAME = re.compile(r"[-A-Za-z._][-\w.]*", re.ASCII)  # LLVM reads a bare `$`, but quotes it
 
@@ -82,6 +83,8 @@ def tidy(text: str) -> str:
 def _uncommented(unquoted: str) -> str:
     """LLVM ends a line at a carriage return too."""
     lines = unquoted.replace("\r", "\n")
+    if ";" in lines:  # the spaces after labels are a sixth of a compiler's text
+        lines = _AFTER_LABEL.sub(":", lines)
     return _TO_LINE_END.sub("", lines) if ";" in lines else lines
 
 
@@ -92,7 +95,9 @@ def readable(text: str) -> str:
         if place % 2:
             pieces += (" c", *readable_literal(unquote(piece)))
         else:
-            pieces.append(_HIDDEN_MARK.sub(lambda found: _SHOWN.get(found[0], found[0]), piece))
+            parts = _HIDDEN_MARK.split(piece)
+            parts[1::2] = map(_SHOWN.get, parts[1::2], parts[1::2])
+            pieces += parts
     return "".join(pieces)
 
 
