@@ -26,6 +26,7 @@ def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     path = lambda text: Path(text).resolve()  # noqa: E731
     parser.add_argument("--large", type=path, required=True, help="a large module, as .ll")
+    parser.add_argument("--others", type=path, nargs="+", default=[], help="more large modules")
     parser.add_argument("--edited", type=path, required=True, help="it, after an edit")
     parser.add_argument("--small", type=path, required=True, help="a folder of small programs")
     own = Path(__file__).with_name("kernels.c")
@@ -43,6 +44,12 @@ def _simplify(given: argparse.Namespace, work: Path) -> None:
     words = (*PNACL, "simplify", given.large, "-o", work / "out.ll")
     opt = command(given.opt, "-S", given.large, "-o", work / "opt.ll")
     ratio("`simplify`, large, nothing cached", given.rounds, command(*words), opt, "R")
+    loaded = command(*words, "--plugin", builds.PLUGIN)
+    ratio("The same with the plugin", given.rounds, loaded, command(*words), builds.WITHOUT)
+    for path in given.others:
+        ours = command(*PNACL, "simplify", path, "-o", work / "out.ll")
+        opt = command(given.opt, "-S", path, "-o", work / "opt.ll")
+        ratio(f"`simplify`, {path.name}", given.rounds, ours, opt, "R")
     # With one job, one process holds everything, so no process of any run holds more.
     peaks = [run(sys.executable, "-c", _PEAK, *words, *jobs).strip() for jobs in ((), ("-j1",))]
     row("Peak memory of any process, large", "{} MB ({} MB with `-j1`)".format(*peaks))

@@ -95,6 +95,9 @@ def _contents(
         return
     if isinstance(value, Bytes):
         yield offset, value.data
+    elif value.number is not None:
+        if value.number:
+            yield offset, value.number.to_bytes((type.bits + 7) // 8, "little")
     elif not isinstance(value, Aggregate):
         address, base = evaluate_word(module, value)
         if base:

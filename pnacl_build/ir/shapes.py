@@ -29,7 +29,7 @@ _LABEL = re.compile(r"(\S+): *")
 _CONTINUATION = re.compile(r"\n  (?:  |(?=\]))")
 _ATTACHMENTS = re.compile(r"(?:, ![-\w.]+ !\d+)*")
 # What the writer would repeat as it is, though LLVM never prints it.
-_ODD_CALL = re.compile(r"\S  |\balign\(|\b(?:byval|elementtype) |\( ")
+_ODD_IN_A_CALL = ("  ", "( ", " align(", " byval ", " elementtype ")
 _CALL_ATTRIBUTES = re.compile(r"(?: #\d+)?")
 _NOTHING = Instruction("", VOID, [])
 _MOST_SHARED = 50_000
@@ -112,7 +112,7 @@ class Shapes(dict[str, Shape]):
         if isinstance(detail, Call) and (
             not _CALL_ATTRIBUTES.fullmatch(detail.attributes)
             or (detail.intrinsic and detail.intrinsic not in self._module.symbols)
-            or _ODD_CALL.search(line.replace("       to ", " to "))
+            or any(map(line[2:].replace("       to ", " to ").__contains__, _ODD_IN_A_CALL))
         ):
             return False
         return "  " + one_line_each(write_instruction(found)) == line

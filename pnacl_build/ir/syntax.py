@@ -16,6 +16,7 @@ from pnacl_build.support.limits import MAX_INTEGER_BITS, MAX_NESTING, MAX_PARTS
 
 _TOKEN = re.compile(r"[^\s,()\[\]{}<>]+|\S")
 _ARRAY = re.compile(r"\][ \w]* \[")  # a constant, after its type
+_INTEGERS = re.compile(r"i\d+ -?\d++(?:, i\d+ -?\d++)*+")
 _BRACKETS = str.maketrans("[{<]}>", "((()))")
 _CLOSERS = {"[": "]", "{": "}", "<": ">", "(": ")"}
 _TYPE_START = re.compile(
@@ -86,6 +87,22 @@ class Tokens:
         found = next(self._matches, None)
         self.next, self.start = (found[0], found.start()) if found else ("", len(self._text))
         return taken
+
+    def seek(self, position: int) -> None:
+        self._matches = _TOKEN.finditer(self._text, position)
+        self.take()
+
+    def accept_text(self, text: str) -> bool:
+        found = self._text.startswith(text, self.start)
+        if found:
+            self.seek(self.start + len(text))
+        return found
+
+    def accept_pattern(self, pattern: re.Pattern[str]) -> str:
+        found = pattern.match(self._text, self.start)
+        if found:
+            self.seek(found.end())
+        return found[0] if found else ""
 
     def accept(self, token: str) -> bool:
         return self.next == token and bool(self.take())
@@ -249,6 +266,20 @@ class Syntax:
             tokens.accept(",")
         return found
 
+    def _members(self, type: Type, closer: str, tokens: Tokens) -> list[Value]:
+        """Large tables are mostly runs of integers, and types that are known already."""
+        found: list[Value] = []
+        while not tokens.accept(closer):
+            member = type.member(len(found))
+            if member.kind == "int" and (words := tokens.accept_pattern(_INTEGERS).split()):
+                pairs = zip(words[::2], words[1::2], strict=True)
+                found += [constant(self.type(word), int(n.rstrip(","))) for word, n in pairs]
+            else:
+                stated = member if tokens.accept_text(member.text + " ") else self.read_type(tokens)
+                found.append(self.read_constant(stated, tokens))
+            tokens.accept(",")
+        return found
+
     def read_constant(self, type: Type, tokens: Tokens) -> Value:
         start = tokens.start
         if type.text == "metadata":
@@ -268,7 +299,7 @@ class Syntax:
             return constants.Bytes(type, word)
         if word in _CLOSERS:
             packed = word == "<" and type.kind == "struct" and tokens.accept("{")
-            members = self._constants_until("}" if packed else _CLOSERS[word], tokens)
+            members = self._members(type, "}" if packed else _CLOSERS[word], tokens)
             if packed:
                 tokens.take()
             return Aggregate(type, members, tokens.since(start))
