@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from pnacl_build.abi.stable_module import StableModule
 from pnacl_build.ir.target import Target
 from pnacl_build.passes.program import threads
 from pnacl_build.support.errors import PNaClError
+
+if TYPE_CHECKING:
+    from pnacl_build.plugins.records import Pipeline
 
 Step = Callable[[StableModule], None]
 
@@ -22,7 +26,7 @@ def target_of(modules: Sequence[StableModule], without: Iterable[str]) -> Target
     return Target(modules[0].notes.int_bits, lacks)
 
 
-def adopt_abi(module: StableModule, target: Target) -> None:
+def adopt_abi(module: StableModule, target: Target, plugins: "Pipeline | None") -> None:
     """Lowers a module again, if it has floats or misaligned accesses that the machine lacks."""
     own = module.notes.target.abi
     if "float" in own.without - target.without:
@@ -34,7 +38,10 @@ def adopt_abi(module: StableModule, target: Target) -> None:
     if target.abi.without - own.without:
         from pnacl_build.engine.driver import Run, lower_stable
         from pnacl_build.engine.edits import built_in_pipeline
+        from pnacl_build.link import legalisers
 
+        if plugins and plugins.rules:
+            legalisers.run_again(module, plugins)
         lower_stable(module, built_in_pipeline(target.abi), Run(name=module.name))
 
 

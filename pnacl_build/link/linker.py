@@ -160,6 +160,10 @@ class Linker:
         members = [member for each in self.archives for member in each.modules]
         return [*self.modules, *filter(self.table.modules.__contains__, members)]
 
+    @property
+    def _pipeline(self) -> "Pipeline | None":
+        return self.plugins[0] if self.plugins else None
+
     def _run_plugins(self, program: StableModule) -> None:
         from pnacl_build.engine.driver import lower_stable
 
@@ -169,7 +173,7 @@ class Linker:
 
     def _optimise(self, program: StableModule, wanted: Sequence[str]) -> None:
         """Before there is one thread, and so while volatile accesses can still be told."""
-        plugins = self.plugins and self.plugins[0]
+        plugins = self._pipeline
         if plugins and plugins.rules and (self.optimize or self.target != self.target.abi):
             from pnacl_build.link import legalisers
 
@@ -183,7 +187,8 @@ class Linker:
         self, wanted: Sequence[str], reserved: set[str], structors: Structors
     ) -> tuple[StableModule, list[str]]:
         """The program, and the global names that are new in it since it was merged."""
-        table = self.table = SymbolTable(partial(stage.prepare, target=self.target))
+        prepare = partial(stage.prepare, target=self.target, plugins=self._pipeline)
+        table = self.table = SymbolTable(prepare)
         for module in self.modules:
             table.add(module)
         if structors:

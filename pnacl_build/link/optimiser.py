@@ -5,6 +5,7 @@ pinned stays as it is. The link comments never leave the program, and a volatile
 that LLVM knows nothing of, so both survive.
 """
 
+import re
 from collections.abc import Collection, Iterator
 from copy import copy
 from functools import partial
@@ -32,7 +33,9 @@ _LEVELS = {"2": "", "s": " optsize minsize"}
 _PINNED = " optnone noinline"
 # Unwinding that is left to a later link finds these calls by their order and their branches.
 _UNWINDING = (*MARKERS, "@llvm.nacl.setjmp")
-_SERVE_VOLATILE_CALLS = ("@pnacl.memcpy", "@pnacl.memmove", "@pnacl.memset")
+# These serve volatile calls, or branch on an operand that may well be uninitialised.
+_DELICATE_HELPER = re.compile(r"@pnacl\.(?:mem|serial\.|fdiv\.|sqrt\.)")
+_FLOAT_ROUTINES = ".compiler_rt"  # which do too; it is how their names end
 
 
 def optimise(
@@ -42,8 +45,7 @@ def optimise(
     notes = program.notes
     notes.spread_passes(symbol.ref for symbol in program.definitions())
     notes.lines.clear()  # LLVM is not told them, and moves every instruction
-    pinned = {*_SERVE_VOLATILE_CALLS, *notes.without_handlers}
-    pinned.update(symbol.ref for symbol in program.users_of(_UNWINDING))
+    pinned = _delicate(program)
     visible = {*program.exports(), *notes.keep, *wanted}
     # Lowering reuses a helper by its name, so one that LLVM may specialise gets another.
     for ref in sorted(notes.shared - visible - pinned):
@@ -58,6 +60,15 @@ def optimise(
             break
         pinned |= offenders
     _replace_definitions(program, result, visible | pinned)
+
+
+def _delicate(program: StableModule) -> set[str]:
+    """The functions whose meaning LLVM could change, in themselves or once they are inlined."""
+    refs = [symbol.ref for symbol in program.definitions()]
+    found = {*filter(_DELICATE_HELPER.match, refs), *program.notes.without_handlers}
+    if "float" in program.notes.without:
+        found.update(ref for ref in refs if ref.endswith(_FLOAT_ROUTINES))
+    return found | {symbol.ref for symbol in program.users_of(_UNWINDING)}
 
 
 def _ordinary_ir(program: StableModule, level: str, visible: set[str], pinned: set[str]) -> str:

@@ -1,6 +1,7 @@
 """The program stage: what is done to a program once it is merged."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 from pnacl_build.abi.notes import VERSION
 from pnacl_build.abi.stable_bodies import may_be_undefined
@@ -15,10 +16,13 @@ from pnacl_build.passes.program.control import jumps, tail_calls, throws
 from pnacl_build.passes.program.unused import remove_unused
 from pnacl_build.toolchain.installation import FROM_LIBCXX
 
+if TYPE_CHECKING:
+    from pnacl_build.plugins.records import Pipeline
 
-def prepare(module: StableModule, target: Target) -> None:
+
+def prepare(module: StableModule, target: Target, plugins: "Pipeline | None") -> None:
     """Brings a module up to date, and fits it to the machine, as it joins the link."""
-    lacks.adopt_abi(module, target)
+    lacks.adopt_abi(module, target, plugins)
     if module.notes.version < VERSION:
         from pnacl_build.engine.edits import write_back
 

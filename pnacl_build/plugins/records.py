@@ -99,5 +99,6 @@ class Pipeline:
 
     def marks(self, program: bool) -> dict[str, str]:
         """What plugins do to a module or a program, as its link comments name it, and which do."""
-        names = [each.name for each in self.passes if program or each.stage != PROGRAM]
+        active = [each for each in self.passes if each.lack in (None, *self.without)]
+        names = [each.name for each in active if program or each.stage != PROGRAM]
         return {n: self.providers[n] for n in (*names, *self.intrinsics) if n in self.providers}

@@ -66,6 +66,7 @@ class Selection:
             before=names(old.before) + names(new.before),
             after=names(old.after) + names(new.after),
             profiles=old.profiles,
+            lack=old.lack,
         )
         self._known[new.name] = plugin, placed
 

@@ -233,3 +233,30 @@ def test_refusals(attempt, message):
     source = "int setjmp(void *); void *buffer[40]; int main() { return setjmp(buffer); }"
     with pytest.raises(PNaClError, match=message):
         attempt(text(c(source)))
+
+
+def test_a_plugins_rule_holds_for_what_the_lacks_add(tmp_path):
+    body = """
+        rule = lambda b, i: b.sub(b.or_(*i.operands), b.and_(*i.operands))
+        rewrite(function, {"xor": rule}, lambda found: found.type is I32)
+    """
+    rule = "@hookimpl\ndef pnacl_rules(): yield Rule(name='x', forbids='xor i32', message='')"
+    plugins = [tmp_path / "no_xor.py"]
+    plugins[0].write_text(plugin(body, arguments="stage='legal'", top=rule))
+    module = simplify(
+        text(c("double f(double x, int n) { return 0 - x * (9 / n); }")), plugins=plugins
+    )
+    program = link_modules([module], exports=["f"], without=LACKS, plugins=plugins)
+    assert "xor i32" not in program and functions(program)("f", 1.5, -2) == 6
+
+
+def test_a_plugin_can_replace_the_pass_of_a_lack(tmp_path):
+    body = """rewrite(function, {"mul": lambda b, i: b.call_external("rom", I32, *i.operands)})"""
+    source = plugin(body, name="without-multiply").replace("pnacl_passes", "pnacl_replace_passes")
+    plugins = [tmp_path / "rom.py"]
+    plugins[0].write_text(source)
+    module = simplify(text(c("int f(int x) { return x * x; }")), plugins=plugins)
+    assert " mul " in module
+    assert imported(link_modules([module], exports=["f"], without="multiply", plugins=plugins)) == {
+        "@rom"
+    }
