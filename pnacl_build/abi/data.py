@@ -1,10 +1,12 @@
 """Initialisers, flattened to bytes and relocated addresses."""
 
+import re
 from collections.abc import Iterator
 
 from pnacl_build.abi.addresses import Address, evaluate_word
 from pnacl_build.ir.constants import Aggregate, Bytes, Expression, Undefined, Zero, constant
 from pnacl_build.ir.module import Module
+from pnacl_build.ir.number_tables import NumberTable
 from pnacl_build.ir.symbols import Symbol, Variable
 from pnacl_build.ir.text import quote
 from pnacl_build.ir.types import I8, I32, PTR, array, struct
@@ -13,6 +15,7 @@ from pnacl_build.support.errors import PNaClError
 from pnacl_build.support.limits import MAX_DATA_BYTES
 
 LONG_RUN = 4096  # zeros from this many up are a piece of their own, and cost nothing
+_LONG_ZEROS = re.compile(bytes(LONG_RUN) + rb"\0*")
 Piece = Bytes | int | Address  # an int is that many zeros
 
 
@@ -98,6 +101,12 @@ def _contents(
     elif value.number is not None:
         if value.number:
             yield offset, value.number.to_bytes((type.bits + 7) // 8, "little")
+    elif isinstance(value, NumberTable):
+        for start, item in value.contents(layout):
+            if isinstance(item, bytes):
+                yield from _without_long_zeros(item, offset + start)
+            else:
+                yield from _contents(module, item, offset + start)
     elif not isinstance(value, Aggregate):
         address, base = evaluate_word(module, value)
         if base:
@@ -115,3 +124,12 @@ def _contents(
     else:
         bits = sum((lane.number or 0) << index * width for index, lane in enumerate(value.members))
         yield offset, bits.to_bytes(layout.stored_size(type), "little")
+
+
+def _without_long_zeros(data: bytes, offset: int) -> Iterator[tuple[int, bytes]]:
+    start, end = len(data) - len(data.lstrip(b"\0")), len(data.rstrip(b"\0"))
+    for zeros in _LONG_ZEROS.finditer(data, start, end):
+        yield offset + start, data[start : zeros.start()]
+        start = zeros.end()
+    if start < end:
+        yield offset + start, data[start:end]

@@ -7,6 +7,7 @@ import re
 from pnacl_build.ir import constants, types
 from pnacl_build.ir.constants import Aggregate, Constant, Expression, constant
 from pnacl_build.ir.layout import Layout
+from pnacl_build.ir.number_tables import NumberTable
 from pnacl_build.ir.signature import Parameter, Signature, parameter
 from pnacl_build.ir.symbols import Symbol
 from pnacl_build.ir.types import Type
@@ -17,6 +18,8 @@ from pnacl_build.support.limits import MAX_INTEGER_BITS, MAX_NESTING, MAX_PARTS
 _TOKEN = re.compile(r"[^\s,()\[\]{}<>]+|\S")
 _ARRAY = re.compile(r"\][ \w]* \[")  # a constant, after its type
 _INTEGERS = re.compile(r"i\d+ -?\d++(?:, i\d+ -?\d++)*+")
+_SQUARE_OR_ADDRESS = re.compile(r"[][@(]")
+_LONG_ARRAY = 32  # elements
 _BRACKETS = str.maketrans("[{<]}>", "((()))")
 _CLOSERS = {"[": "]", "{": "}", "<": ">", "(": ")"}
 _TYPE_START = re.compile(
@@ -115,6 +118,18 @@ class Tokens:
                 self.skip_group()
             elif not self.take():
                 raise PNaClError(f"unbalanced brackets in {self._text[:80]!r}")
+
+    def skip_numbers(self) -> bool:
+        """Pass over the rest of the array that has just opened, if it holds no address."""
+        depth = 1
+        for found in _SQUARE_OR_ADDRESS.finditer(self._text, self.start):
+            if found[0] in "@(":
+                break
+            depth += 1 if found[0] == "[" else -1
+            if not depth:
+                self.seek(found.end())
+                return True
+        return False
 
     def since(self, start: int) -> str:
         return self._text[start : self.start].rstrip()
@@ -259,6 +274,9 @@ class Syntax:
     def _typed_constant(self, tokens: Tokens) -> Value:
         return self.read_constant(self.read_type(tokens), tokens)
 
+    def _element(self, text: str) -> Value:
+        return self._typed_constant(Tokens(text))
+
     def _constants_until(self, closer: str, tokens: Tokens) -> list[Value]:
         found = []
         while not tokens.accept(closer):
@@ -297,6 +315,10 @@ class Syntax:
             return constants.undefined(type, word)
         if word.startswith('c"'):
             return constants.Bytes(type, word)
+        if word == "[" and type.count >= _LONG_ARRAY and tokens.skip_numbers():
+            first = Tokens((text := tokens.since(start))[1:])
+            self.read_type(first)
+            return NumberTable(type, text, first.since(0), self._element)
         if word in _CLOSERS:
             packed = word == "<" and type.kind == "struct" and tokens.accept("{")
             members = self._members(type, "}" if packed else _CLOSERS[word], tokens)
