@@ -61,19 +61,26 @@ OPEN_VALUES = [
 def test_a_frozen_value_can_be_branched_on_after_the_optimiser(body, type, int_bits):
     text = optimised(pnacl_build.simplify(caller(body, type), int_bits=int_bits))
     assert "call void @mark(" in text
+    assert re.search(r"@llvm\.memmove.*i1 true", text)  # which settles it before any branch
     assert not re.search(r"\b(poison|undef)\b", text)
 
 
-def test_a_hoisted_division_of_uninitialised_memory_does_no_harm():
-    source = """declare void @mark(i64)
-    define void @f(i1 %initialised) {
-      %slot = alloca i64
-      %x = load i64, ptr %slot
-      %quotient = udiv i64 %x, 1000000007
+@pytest.mark.parametrize(
+    "division", ["udiv i64 %x, 1000000007", "udiv i64 %x, %y", "srem i64 %x, %y"]
+)
+def test_a_division_of_uninitialised_memory_does_no_harm(division):
+    source = f"""declare void @mark(i64)
+    define void @f(i1 %initialised, i32 %divisor) {{
+      %slot = alloca i32
+      %word = load i32, ptr %slot
+      %words = insertelement <2 x i32> <i32 5, i32 0>, i32 %word, i32 1
+      %x = bitcast <2 x i32> %words to i64
+      %y = zext i32 %divisor to i64
+      %quotient = {division}
       %chosen = select i1 %initialised, i64 %quotient, i64 0
       call void @mark(i64 %chosen)
       ret void
-    }"""
+    }}"""
     text = optimised(pnacl_build.simplify(source).replace("linkonce_odr", "internal"))
     assert "call void @mark(" in text
     assert not re.search(r"\b(poison|undef)\b", text)

@@ -33,14 +33,6 @@ def divide(b: Builder, found: Instruction) -> Value:
     return b.resize(b.call_helper(f"{op}.{type}", type, build, x, y), found.type)
 
 
-def may_be_speculated(found: Instruction, int_bits: int) -> bool:
-    """Whether LLVM may have hoisted this division, and its helper branches on the dividend."""
-    divisor = found.operands[1].number or 0
-    is_shift = found.op[0] == "u" and divisor.bit_count() == 1
-    is_short = found.type.bits <= 2 * int_bits and divisor >> int_bits // 2 == 0
-    return found.type.bits > int_bits and divisor > 0 and not (is_shift or is_short)
-
-
 def _by_small_constant(b: Builder, op: str, x: Value, divisor: int) -> Value:
     """Short division of two words. A remainder and the next half word always fit in a word."""
     if op[0] == "s":
@@ -67,6 +59,11 @@ def trap_if_zero(b: Builder, divisor: Value) -> None:
     b.enter(nonzero)
 
 
+def frozen(b: Builder, dividend: Value) -> Value:
+    """Poison and uninitialised memory may be divided, but not branched on."""
+    return b.emit("freeze", dividend.type, [dividend])
+
+
 def _normalising_shift(b: Builder, divisor: Value) -> Value:
     """The divisor is not zero. One mask shows that, and spares each shift its own guard."""
     return b.and_(count_leading_zeros(b, divisor), divisor.type.bits - 1)
@@ -74,8 +71,6 @@ def _normalising_shift(b: Builder, divisor: Value) -> Value:
 
 def _unsigned_quotient(b: Builder, x: Value, y: Value) -> Value:
     half = integer(x.type.bits // 2)
-    if b.goal.target.ordinary:
-        x = b.emit("freeze", x.type, [x])  # poison may be divided, but not branched on
 
     def halves(value: Value) -> tuple[Value, Value]:
         return b.piece(value, half.bits, half), b.resize(value, half)
@@ -90,7 +85,7 @@ def _unsigned_quotient(b: Builder, x: Value, y: Value) -> Value:
     b.enter(narrow)
     trap_if_zero(b, y0)
     short, long = b.new_block("narrow.dividend"), b.new_block("wide.dividend")
-    b.branch(b.icmp("eq", x1, 0), short, long)
+    b.branch(b.icmp("eq", frozen(b, x1), 0), short, long)
     b.enter(short)
     b.ret(b.resize(b.udiv(x0, y0), x.type))
     b.enter(long)

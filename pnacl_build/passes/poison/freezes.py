@@ -5,8 +5,7 @@
                              %y = load i32, ptr %slot
 
 LLVM takes such memory for `undef`, on which no branch may depend, but assumes nothing about what a
-volatile move leaves. Any other `freeze` can be a copy, since `guards` leaves no poison. The
-dividend of a wide division is hidden too, where only lowering makes a branch depend on it.
+volatile move leaves. Any other `freeze` can be a copy, since `guards` leaves no poison.
 """
 
 from collections.abc import Iterable
@@ -16,24 +15,17 @@ from pnacl_build.ir.function import Function
 from pnacl_build.ir.parts import leaves
 from pnacl_build.ir.rewrite import rewrite
 from pnacl_build.ir.values import Instruction, Value
-from pnacl_build.passes.integers import division
 
 _READS = frozenset(("load", "va_arg", "call", "invoke", "atomicrmw", "cmpxchg"))
 _READING_INTRINSICS = ("llvm.masked.", "llvm.load.", "llvm.vp.")
 
 
 def run(function: Function) -> None:
-    if function.ops.isdisjoint(_RULES):
+    if "freeze" not in function.ops:
         return
-    int_bits = function.module.goal.int_bits
-    relied_on = {
-        found: found.operands[0]
-        for found in function.instructions()
-        if found.op in _RULES
-        and (found.op == "freeze" or division.may_be_speculated(found, int_bits))
-    }
-    if unsettled := relied_on and _unsettled(function, relied_on.values()):
-        rewrite(function, _RULES, lambda found: relied_on.get(found) in unsettled)
+    frozen = [found.operands[0] for found in function.instructions() if found.op == "freeze"]
+    if unsettled := _unsettled(function, frozen):
+        rewrite(function, {"freeze": _settle}, lambda found: found.operands[0] in unsettled)
 
 
 def _settle(b: Builder, found: Instruction) -> Value | None:
@@ -43,8 +35,7 @@ def _settle(b: Builder, found: Instruction) -> Value | None:
     slot = b.scratch(size)
     b.store(found.operands[0], slot, 8)
     b.fill("llvm.memmove", slot, slot, size, volatile=True)
-    settled = b.load(found.type, slot, 8)
-    return settled if found.op == "freeze" else b.binary(found.op, settled, found.operands[1])
+    return b.load(found.type, slot, 8)
 
 
 def _unsettled(function: Function, wanted: Iterable[Value]) -> set[Value]:
@@ -75,6 +66,3 @@ def _is_settled(read: Instruction) -> bool:
     if read.op in ("call", "invoke"):
         return "noundef" in read.call.signature.result.attributes
     return "!noundef" in read.metadata or (read.op == "load" and read.access.volatile)
-
-
-_RULES = dict.fromkeys(("freeze", *division.RULES), _settle)
