@@ -7,7 +7,9 @@ from collections.abc import Mapping
 from pnacl_build.link import model
 
 _TREE = (model.Scope, model.Loop, model.If, model.Switch, model.Break, model.Continue)
-_LEFT_OUT_IF_EMPTY = {"flat", "structured", "image", "position", "without"}
+_LEFT_OUT_IF_EMPTY = {
+    "flat", "structured", "image", "position", "without", "minus", "key", "comdats", "sections",
+}  # fmt: skip
 
 
 def to_json(module: model.Module) -> str:

@@ -49,8 +49,13 @@ def read(name: str, contents: bytes, positions: bool = False) -> model.Module:
         name_of(ref): model.Alias(alias.linkage, name_of(alias.target), alias.offset)
         for ref, alias in notes.aliases.items()
     }
+    keys = {entry: name_of(ref) for entry, ref in notes.keys.items()}
+    comdats = {name: model.Comdat(c.kind, _names(c.members)) for name, c in notes.comdats.items()}
     constructors, destructors = (
-        tuple(model.Structor(priority, name_of(ref)) for priority, ref in file.structors[table])
+        tuple(
+            model.Structor(priority, name_of(ref), keys.get((table, index)))
+            for index, (priority, ref) in enumerate(file.structors[table])
+        )
         for table in form.STRUCTORS
     )
     return model.Module(
@@ -61,19 +66,27 @@ def read(name: str, contents: bytes, positions: bool = False) -> model.Module:
         variables=MappingProxyType(variables),
         functions=MappingProxyType(functions),
         aliases=MappingProxyType(aliases),
-        keep=tuple(map(name_of, notes.keep)),
+        keep=_names(notes.keep),
         constructors=constructors,
         destructors=destructors,
         without=notes.target.lacks,
+        comdats=MappingProxyType(comdats),
+        sections=MappingProxyType({name: _names(refs) for name, refs in notes.sections.items()}),
     )
+
+
+def _names(refs: list[str]) -> tuple[str, ...]:
+    return tuple(map(name_of, refs))
 
 
 def _variable(file: StableModule, variable: FlatVariable) -> model.Variable:
     pieces, relocations, offset = [], [], 0
+    bases = {at: name_of(ref) for at, ref in file.notes.distances.get(variable.ref, ())}
     for piece in variable.pieces:
         if isinstance(piece, Address):
             assert piece.symbol
-            relocations.append(model.Relocation(offset, piece.symbol.name, piece.addend))
+            base = bases.get(offset)
+            relocations.append(model.Relocation(offset, piece.symbol.name, piece.addend, base))
             piece = 4
         pieces.append(bytes(piece) if isinstance(piece, int) else piece.data)
         offset += len(pieces[-1])

@@ -1,15 +1,15 @@
 """A stable module as read-only objects: what `pnacl_build.load` returns.
 
 Names have no sigil and no quotes. A type is one of "void", "i1", "i8", "i16", "i32", "i64",
-"float", "double" and "ptr". A field whose default is None, `Instruction.predicate` and `align`
-aside, is filled in only when `load` is asked for it.
+"float", "double" and "ptr". The fields `flat`, `structured` and `image` are filled in only when
+`load` is asked for them.
 """
 
 from __future__ import annotations
 
 import struct
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, slots=True)
@@ -173,6 +173,7 @@ class Relocation:
     offset: int
     symbol: str
     addend: int
+    minus: str | None = None  # in a module: a symbol whose address is taken from that
 
 
 @dataclass(frozen=True, slots=True)
@@ -202,6 +203,15 @@ class Structor:
 
     priority: int
     function: str
+    key: str | None = None  # it runs only if the linker keeps this module's definition of that
+
+
+@dataclass(frozen=True, slots=True)
+class Comdat:
+    """Symbols that a linker keeps from one module, all or none."""
+
+    kind: str
+    members: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -231,3 +241,6 @@ class Module:
     destructors: tuple[Structor, ...]
     without: tuple[str, ...] = ()  # what the machine lacks, and the code does not use
     image: Image | None = None
+    # A program has none of these left.
+    comdats: Mapping[str, Comdat] = field(default_factory=dict)
+    sections: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # their members

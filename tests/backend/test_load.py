@@ -146,7 +146,7 @@ def test_it_is_read_only(module):
 def test_json_has_the_same_fields_and_loses_no_bit(module):
     tree = json.loads(to_json(module))
     fields = [field.name for field in dataclasses.fields(module)]
-    assert [*tree, "without", "image"] == fields
+    assert [*tree, "without", "image", "comdats", "sections"] == fields
     assert list(tree["functions"]["f"])[-1] == "wasm_export"
     table = tree["variables"]["table"]
     assert bytes.fromhex(table["data"]).ljust(table["size"], b"\0") == b"\1\2" + bytes(8)
@@ -214,3 +214,22 @@ def test_the_memory_image(tmp_path):
     path.write_text(stable(IMAGE))
     with pytest.raises(PNaClError, match="link it first"):
         pnacl_build.load(path, image=1024)
+
+
+def test_a_module_shows_what_only_its_link_comments_say(tmp_path):
+    source = """$group = comdat any
+        @near = global i32 sub (i32 ptrtoint (ptr @far to i32), i32 ptrtoint (ptr @near to i32)), comdat($group)
+        @far = global ptr @near, section "rows", comdat($group)
+        @llvm.global_ctors = appending global [2 x { i32, ptr, ptr }] [
+          { i32, ptr, ptr } { i32 1, ptr @f, ptr null }, { i32, ptr, ptr } { i32 2, ptr @f, ptr @far }]
+        define void @f() { ret void }"""  # noqa: E501
+    module = loaded(tmp_path, pnacl_build.simplify(source))
+    assert module.variables["near"].relocations == (Relocation(0, "far", 0, minus="near"),)
+    assert module.constructors == (Structor(1, "f"), Structor(2, "f", key="far"))
+    dumped = json.loads(to_json(module))
+    assert dumped["comdats"] == {"group": {"kind": "any", "members": ["near", "far"]}}
+    assert dumped["sections"] == {"rows": ["far"]}
+    assert dumped["variables"]["near"]["relocations"][0]["minus"] == "near"
+    assert dumped["variables"]["far"]["relocations"] == [
+        {"offset": 0, "symbol": "near", "addend": 0}
+    ]
