@@ -22,6 +22,7 @@ from pnacl_build.link.startup import PROCEDURE
 from pnacl_build.link.table import Library, SymbolTable
 from pnacl_build.link.thunks import Mismatch, Thunks
 from pnacl_build.link.validation import blame, require_stable
+from pnacl_build.passes.program import recursion
 from pnacl_build.passes.program.unused import remove_unused
 from pnacl_build.support.ar import MAGIC, THIN_MAGIC
 from pnacl_build.support.errors import PNaClError
@@ -152,6 +153,7 @@ class Linker:
             added = {table: sorted(found) for table, found in program.structors.items() if found}
             if not more and added == expected:
                 program.structors = {table: [] for table in program.structors}
+                recursion.run(program)
                 return program
             wanted, expected = wanted + more, added
 
