@@ -15,7 +15,7 @@ COMMENTS_GONE = (
     f"`{NOTE}int-bits 32` on top"
 )
 _ODD_INDENT = re.compile(r"\n(?:   (?! i\d)|  [}@]|  de|  target |  \S+:\n| [^ ]|%|ret |br )")
-_INDENT = re.compile(r'(?m)^ *(?:(i\d)|((?:[}@]|de|target |[-\w$.]+:$|"[^"\n]*":$))|(?=[^ \n]))')
+_INDENT = re.compile(r'(?m)^ *(?:(i\d+ )|((?:[}@]|de|target |[-\w$.]+:$|"[^"\n]*":$))|(?=[^ \n]))')
 _BLANK_LINES = re.compile(r"\n\n+")
 
 
@@ -30,6 +30,7 @@ def stored_text(data: bytes) -> str:
     text = tidy(whole)
     if _ODD_INDENT.search(text) or text.startswith(" "):
         text = _INDENT.sub(lambda line: line[2] or (f"    {line[1]}" if line[1] else "  "), text)
+    whole = whole.replace("\r", "\n")  # LLVM ends a line there too
     comments = note_lines(whole)
     if not comments:
         return text
@@ -45,7 +46,7 @@ def stored_notes(data: bytes, text: str) -> Notes | None:
     """The notes of a file whose plain form is `text`; None if it is not stable."""
     if TRIPLE not in text:
         return None
-    notes = read_notes(decoded(data))
+    notes = read_notes(decoded(data).replace("\r", "\n"))
     if notes is None and not checker.violations(stored_text(data)):
         raise PNaClError(COMMENTS_GONE, line=1)
     return notes

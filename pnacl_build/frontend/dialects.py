@@ -11,6 +11,7 @@ from pnacl_build.support.errors import PNaClError
 _OLD_INRANGE = re.compile(r"(?<=,)\s*inrange(?= +(?:i\d|<))")
 _MMX = re.compile(r'(?<![-\w$.@%!"])x86_mmx\b')
 _ASM_GOTO = re.compile(r'(\bcallbr .* asm [^"]*"[^"]*", ")([^"]*)"(\(.*blockaddress.*)')
+_SUMMARY = re.compile(r"(?m)^\^\d+ = .*")
 _COMMA = "\\2C"  # inside quotes
 
 _C_SOURCE = re.compile(
@@ -28,6 +29,7 @@ _PRODUCER = re.compile(r'!"((?:[^"]*\\20)?(clang|rustc|zig)\\20(?:version\\20)?(
 def respelled(text: str) -> str:
     """The same module in today's syntax, with every line where it was."""
     text = _OLD_INRANGE.sub("", text)  # a promise to the optimiser, and nothing more
+    text = _SUMMARY.sub("", text)  # of -flto; LLVM cannot pass over every kind that it prints
     text = _ASM_GOTO.sub(_asm_goto, _MMX.sub("<1 x i64>", text))
     return without_removed_constants(text)
 

@@ -19,6 +19,7 @@ SAVINGS = {
     "licence": lambda text: LICENCE + text,
     "licence among the comments": lambda text: text.replace("\n", "\n" + LICENCE, 2),
     "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "carriage returns": lambda text: text.replace("\n", "\r"),
     "trailing spaces": lambda text: text.replace("\n", " \t\n"),
     "indented": lambda text: re.sub("(?m)^", "  ", text),
     "indented with tabs": lambda text: re.sub("(?m)^(  )?", "\t", text),
@@ -32,6 +33,11 @@ COMMANDS = {
     "link": lambda data: link_modules([data]),
     "dump": lambda data: read("a.ll", data),
 }
+
+
+def test_a_label_that_starts_like_a_case_is_not_indented_like_one():
+    module = simplify("define void @f() {\ni1:\n  br label %i32.x\ni32.x:\n  ret void\n}")
+    assert simplify(SAVINGS["not indented"](module)) == module
 
 
 @pytest.mark.parametrize("saving", SAVINGS)

@@ -132,6 +132,12 @@ def test_damaged_old_text_is_refused_with_a_message():
     assert 150 < refused < 300
 
 
+def test_the_summary_of_thin_lto_is_passed_over():
+    module = "@table = global i32 1\n"
+    summary = '^0 = typeidCompatibleVTable: (name: "_ZTS1A", summary: ((offset: 8, ^1)))\n'
+    assert simplify(module + summary) == simplify(module)
+
+
 def test_old_spellings_of_x86_code():
     text = """target triple = "x86_64-linux-gnu"
 define x86_mmx @x86_mmx(x86_mmx %x, i32 %n) {
