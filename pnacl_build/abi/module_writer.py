@@ -8,7 +8,7 @@ from pnacl_build.abi import droppable, form, notes, tables
 from pnacl_build.abi.addresses import evaluate, function_behind, needs_linker
 from pnacl_build.abi.convention import has_hidden_result
 from pnacl_build.abi.function_writer import FunctionWriter
-from pnacl_build.abi.groups import note_groups
+from pnacl_build.abi.groups import note_groups, section_of
 from pnacl_build.abi.symbol_writer import SymbolWriter, linkage
 from pnacl_build.ir.builder import Builder, build_function
 from pnacl_build.ir.constants import constant, member
@@ -16,12 +16,17 @@ from pnacl_build.ir.function import Function
 from pnacl_build.ir.module import Module
 from pnacl_build.ir.signature import Signature
 from pnacl_build.ir.symbols import LAST_PRIORITY, Alias, FunctionSymbol, Symbol, Variable
-from pnacl_build.ir.text import GLOBAL, name_of, suffixed
+from pnacl_build.ir.text import GLOBAL, NAME, name_of, readable, suffixed
 from pnacl_build.ir.types import PTR, VOID
 from pnacl_build.ir.values import Value
 from pnacl_build.support.errors import PNaClError
 
 _STRUCTOR_SECTION = re.compile(r"\.(init|fini)_array(?:\.(\d+))?$")
+# What a native program's start-up code would run, in an order or with arguments of its own.
+_RUN_BY_THE_SYSTEM = re.compile(
+    r"\.(?:ctors|dtors|preinit|CRT\$X|(?:init|fini)$)|__DATA.*__mod_(?:init|term)_func"
+)
+_ADDRESS_TAKEN = re.compile(rf"\* (@{NAME}) to i32", re.ASCII)
 
 
 class Addition(NamedTuple):
@@ -47,15 +52,13 @@ def check_supported(module: Module) -> None:
     droppable.check_module(module)
     for symbol in module.symbols.values():
         if isinstance(symbol, Alias) and symbol.before.endswith("ifunc "):
-            objection = "is an ifunc; compile without function multiversioning"
+            objection = "is an ifunc; use no multiversioning, and choose through a pointer"
         elif symbol.type is not PTR:
             objection = "is in an address space of its own"
         elif re.search(r" (?:prefix|prologue) ", symbol.after):
             objection = "has prefix or prologue data; compile with -fno-sanitize=function"
-        elif isinstance(symbol, Variable) and symbol.section.startswith(
-            (".ctors", ".dtors", ".preinit")
-        ):
-            objection = f"is in the section {symbol.section}; use __attribute__((constructor))"
+        elif _RUN_BY_THE_SYSTEM.match(section := section_of(module, symbol)):
+            objection = f"is in the section {readable(section)}; use __attribute__((constructor))"
         else:
             continue
         raise PNaClError(f"{symbol.ref} has no stable form: it {objection}").near(
@@ -121,6 +124,7 @@ class ModuleWriter:
             if addition.meant:
                 self.notes.aliases[ref] = notes.Alias("call", addition.meant, 0)
         note_groups(self.module, self.notes)
+        _check_function_alignments(self.module, variables + functions)
         texts, added = tables.spelled(
             self.symbols, self.module.symbols.values(), variables + functions, self.notes.aliases
         )
@@ -173,7 +177,7 @@ class ModuleWriter:
         return FunctionWriter(function, self.symbols).text()
 
     def _variable(self, variable: Variable) -> str:
-        if found := _STRUCTOR_SECTION.match(variable.section):
+        if found := _STRUCTOR_SECTION.match(section_of(self.module, variable)):
             # A native linker would run these; the stable form has only the two tables.
             table = form.STRUCTORS[found[1] == "fini"]
             for function in _scalars(variable.initializer):
@@ -225,6 +229,25 @@ class ModuleWriter:
         function = build_function(Function(self.module, symbol), build)
         self.additions[ref] = Addition("function", FunctionWriter(function, self.symbols).text())
         return ref
+
+
+def _check_function_alignments(module: Module, texts: list[str]) -> None:
+    """A function's address is even and no more, and a program could keep a tag in its low bits."""
+    if notes.is_wasm32(module.triple) or "-Fi" in module.layout.text:
+        return  # its address says nothing of where its code lies
+    aligned = {
+        ref: found[1]
+        for ref, symbol in module.symbols.items()
+        if isinstance(symbol, FunctionSymbol)
+        and (found := re.search(r" align (\d+)", symbol.after))
+        and int(found[1]) > 2
+    }
+    for ref in _ADDRESS_TAKEN.findall("".join(texts)) if aligned else ():
+        if ref in aligned:
+            raise PNaClError(
+                f"the address of {ref} is taken, and the stable form cannot align it to "
+                f"{aligned[ref]} bytes; remove its `aligned` attribute, or -falign-functions"
+            ).near(ref, after=r"(?m)^\s*de.*")
 
 
 def _scalars(value: Value | None) -> Iterator[Value]:

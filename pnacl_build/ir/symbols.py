@@ -123,11 +123,6 @@ class Variable(Symbol):
         found = re.search(r", align (\d+)", self.after)
         return int(found[1]) if found else None
 
-    @property
-    def section(self) -> str:
-        found = re.search(r', section "([^"]*)"', self.after)
-        return found[1] if found else ""
-
 
 class Alias(Symbol):
     """An alias or an ifunc. `type_text` may be a function type."""

@@ -40,6 +40,8 @@ def steps(merger: Merger, roots: Roots, closed: bool, plugins: Step | None) -> l
         construct = program.symbols[merger.names[roots.construct.symbol]]
         steps.append(partial(placement.call_first, callee=construct, callers=roots.constructing))
     steps += [relocation.run, partial(placement.redirect, places=merger.places), sections.run]
+    if merger.places or roots.sections:
+        steps.append(relocation.run)  # for the words that have come to point into a long table
     steps += [remainders.run] * closed
     steps += control_steps(program, closed, plugins)
     return steps

@@ -141,3 +141,35 @@ def test_a_long_table_that_is_used_seldom_needs_no_help():
     module = simplify(zig("a.c", source, "-O1", "-S", "-emit-llvm"))
     assert ".address" not in module and "[0 x i8]" not in module
     assert status(("a.c", module.encode())) == ord("x")
+
+
+def rows(count, member):
+    """Each has an address in it, and a variable that points at it."""
+    table = ", ".join(["ptr @x"] * count)
+    return f"@x = global i32 9\n@table = global [{count} x ptr] [{table}]\n" + "".join(
+        f"@row{n} = {member.format(n)}\n@to{n} = global ptr @row{n}\n" for n in range(count)
+    )
+
+
+@pytest.mark.parametrize(
+    "member",
+    ['global ptr @x, section "s"', "weak alias ptr, getelementptr (ptr, ptr @table, i32 {})"],
+)
+def test_places_in_a_long_table_cost_in_proportion_too(member):
+    user = c("extern int **to7; extern char __start_s[] __attribute__((weak)); char *volatile p;"
+             "int main(void) { p = __start_s; return **to7; }")  # fmt: skip
+    programs = [
+        link([user, ir(rows(count, member))], exports=[f"to{n}" for n in range(count)])
+        for count in (300, 900)
+    ]
+    assert len(programs[1]) < 3.3 * len(programs[0])
+    assert run(programs[0])[0] == 9
+
+
+@pytest.mark.parametrize(("kind", "expected"), [("bss", 2), ("data", 3), ("rodata", 5)])
+def test_a_pragma_puts_each_kind_of_variable_in_its_section(kind, expected):
+    source = f"""#pragma clang section {kind}="table"
+        int zeros[2], numbers[3] = {{1}}; const int constants[5]; _Thread_local int own;"""
+    counts = "extern int __start_table[], __stop_table[];"
+    counts += "int main(void) { return __stop_table - __start_table; }"
+    assert status(c(counts), c(source)) == expected

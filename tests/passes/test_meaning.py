@@ -285,6 +285,12 @@ REFUSED = {
     "other returns twice": calling("call void @other()", "declare void @other() returns_twice"),
     "offsets in i16": 'target datalayout = "e-p:32:32:32:16"',
     "externally_initialized": "@g = externally_initialized global i32 0",
+    "section .CRT.XCU": '@g = constant ptr null, section ".CRT$XCU"',
+    "__DATA,__mod_init_func": '@g = constant ptr null, section "__DATA,__mod_init_func"',
+    "section .init;": 'define void @f() section ".init" { ret void }',
+    "align it to 16 bytes": """target triple = "i686-linux-gnu"
+    @tagged = global ptr getelementptr (i8, ptr @f, i32 3)
+    declare void @f() align 16""",
     "appending": "@g = appending global [1 x i8] zeroinitializer",
     "-fno-sanitize=function": "define void @f() !func_sanitize !{i32 1, i32 2} { ret void }",
     "file-level assembly.*long 1": 'module asm ".data"\nmodule asm ".long 1"',
@@ -323,3 +329,17 @@ def test_what_is_safe_is_dropped():
       ret i32 %r
     }""")
     assert snippet.run("f") == 5
+
+
+@pytest.mark.parametrize(
+    ("triple", "align", "use"),
+    [
+        ("i686-linux-gnu", 64, "call void @g()"),
+        ("i686-linux-gnu", 2, "store ptr @g, ptr %p"),
+        ("wasm32", 64, "store ptr @g, ptr %p"),
+        ("thumbv7m-none-eabi", 64, "store ptr @g, ptr %p"),
+    ],
+)
+def test_a_functions_alignment_is_dropped_where_no_address_shows_it(triple, align, use):
+    source = f'target triple = "{triple}"\n' + calling(use, f"declare void @g() align {align}")
+    assert simplify(source) == simplify(source.replace(f"align {align}", ""))

@@ -61,7 +61,6 @@ OPEN_VALUES = [
 def test_a_frozen_value_can_be_branched_on_after_the_optimiser(body, type, int_bits):
     text = optimised(pnacl_build.simplify(caller(body, type), int_bits=int_bits))
     assert "call void @mark(" in text
-    assert re.search(r"@llvm\.memmove.*i1 true", text)  # which settles it before any branch
     assert not re.search(r"\b(poison|undef)\b", text)
 
 
@@ -82,6 +81,7 @@ def test_a_division_of_uninitialised_memory_does_no_harm(division):
       ret void
     }}"""
     text = optimised(pnacl_build.simplify(source).replace("linkonce_odr", "internal"))
+    assert re.search(r"@llvm\.memmove.*i1 true", text)  # which settles it before any branch
     assert "call void @mark(" in text
     assert not re.search(r"\b(poison|undef)\b", text)
 

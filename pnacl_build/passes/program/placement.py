@@ -63,8 +63,9 @@ def redirect(program: StableModule, places: Mapping[str, Address]) -> None:
 
 
 def call_first(program: StableModule, callee: Symbol, callers: Collection[str]) -> None:
+    wanted = set(callers)
     for symbol in program.definitions():
-        if symbol.ref in callers:
+        if symbol.ref in wanted:
             b = Builder(program.open(symbol))
             b.call(callee)
             b.function.blocks[0].instructions[:0] = b.out

@@ -15,10 +15,11 @@ def run(program: StableModule) -> None:
         whole, offsets = gathered(f"@pnacl.section.{name}", [_member(program, r) for r in refs])
         offsets |= {f"@__start_{name}": 0, f"@__stop_{name}": whole.size}
         program.add(whole)
+        members = set(refs)
         places |= {
             ref: Address(whole, offset)
             for ref, offset in offsets.items()
-            if ref in refs or (ref in program.symbols and not program.symbols[ref].defined)
+            if ref in members or (ref in program.symbols and not program.symbols[ref].defined)
         }
     redirect(program, places)
     program.notes.keep_only(program.symbols)
