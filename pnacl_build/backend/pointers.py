@@ -8,6 +8,7 @@ from pnacl_build.backend.instructions import changed, copy
 from pnacl_build.link.model import Block, Constant, Global, Instruction, Local, Value
 
 _SEPARATE_SLOTS = 16  # with more, a frame saves enough variables to be worth its additions
+_MARK = Global("i32", "llvm.stacksave")  # a slot that comes after it may be given back early
 
 
 def _temporaries(kind: str) -> Iterator[Local]:
@@ -50,8 +51,7 @@ def in_one_frame(blocks: list[Block]) -> list[Block]:
     """Many fixed slots become one `alloca`, and each use of a slot adds its offset to that."""
     offsets: dict[str | None, int] = {}
     size, align = 0, 1
-    # A call may be `llvm.stacksave`, and the slots after it are given back early.
-    for found in takewhile(lambda found: found.opcode != "call", blocks[0].instructions):
+    for found in takewhile(lambda found: _MARK not in found.operands, blocks[0].instructions):
         if found.opcode == "alloca" and isinstance(length := found.operands[0], Constant):
             offsets[found.result] = start = size + -size % (found.align or 1)
             size, align = start + max(length.bits, 1), max(align, found.align or 1)

@@ -1,6 +1,7 @@
 """Variables and structure: random functions must do the same in all three forms."""
 
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -219,3 +220,12 @@ def test_a_machine_without_switch_is_given_none():
     for use_switch in (True, False):
         kinds = {type(s) for s, _ in statements(structure(flat, 100, use_switch).body)}
         assert (Switch in kinds) == use_switch
+
+
+@pytest.mark.parametrize(("callee", "allocas"), [("other", 1), ("llvm.stacksave", 4)])
+def test_slots_share_a_frame_unless_they_may_be_given_back(callee, allocas):
+    function = function_of([[]], slots=20)
+    code = list(function.blocks[0].instructions)
+    code.insert(17, Instruction("call", "ptr", "mark", (Global("ptr", callee),)))
+    (block,) = flatten(replace(function, blocks=(Block("0", tuple(code)),))).blocks
+    assert sum(found.opcode == "alloca" for found in block.instructions) == allocas
