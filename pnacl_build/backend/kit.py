@@ -31,12 +31,17 @@ def equip(
 ) -> Module:
     if max_depth not in DEPTHS:
         raise PNaClError(f"the depth must be from {DEPTHS[0]} to {DEPTHS[-1]}, not {max_depth}")
+    use_switch = "switch" not in module.without
 
     def equipped(function: Function) -> Function:
         if not function.blocks:
             return function
-        flat = flatten(function)
-        tree = structured(flat, max_depth, "switch" not in module.without) if structure else None
+        try:
+            flat = flatten(function)
+            tree = structured(flat, max_depth, use_switch) if structure else None
+        except LookupError:  # a use that its definition does not reach, which only LLVM checks
+            message = f"in @{function.name}: invalid IR; `pnacl-build check` gives the line"
+            raise PNaClError(message) from None
         return replace(function, flat=flat if variables else None, structured=tree)
 
     if image is not None:

@@ -233,3 +233,10 @@ def test_a_module_shows_what_only_its_link_comments_say(tmp_path):
     assert dumped["variables"]["far"]["relocations"] == [
         {"offset": 0, "symbol": "near", "addend": 0}
     ]
+
+
+def test_a_use_before_its_definition_is_refused_when_variables_are_asked_for(tmp_path):
+    body = "entry:\n  %a = add i32 %b, 1\n  %b = add i32 %a, 1\n  ret i32 %b\n"
+    (tmp_path / "a.ll").write_text(stable(f"define i32 @f() {{\n{body}}}\n"))
+    with pytest.raises(PNaClError, match="in @f: invalid IR"):
+        pnacl_build.load(tmp_path / "a.ll", variables=True)
