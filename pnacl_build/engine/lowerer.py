@@ -22,7 +22,7 @@ from pnacl_build.ir.funclets import place_calls_in_funclets
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.layout import for_ordinary_ir
 from pnacl_build.ir.module import Goal, Module
-from pnacl_build.ir.rewrite import Rule
+from pnacl_build.ir.rewrite import Rewriter
 from pnacl_build.ir.symbols import (
     FunctionSymbol,
     Helper,
@@ -195,7 +195,7 @@ class Lowerer:
         )
 
 
-def _watched_rule(rule: Rule, b: Builder, call: Instruction) -> Value | None:
+def _watched_rule(rule: Rewriter, b: Builder, call: Instruction) -> Value | None:
     return watching.recorded(b.function.consulted, rule, b, call)
 
 

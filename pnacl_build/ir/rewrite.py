@@ -15,14 +15,14 @@ from pnacl_build.support.errors import PNaClError
 # the value that replaces it; for an instruction without a result, any value, such as REMOVED.
 # It may add blocks and change branches: the rest of the block follows wherever it leaves the
 # builder, and phis are then made to agree with the edges.
-Rule = Callable[[Builder, Instruction], Value | None]
+Rewriter = Callable[[Builder, Instruction], Value | None]
 REMOVED = Value(VOID)
 Result = TypeVar("Result")
 
 
 def rewrite(
     function: Function,
-    rules: Mapping[str, Rule],
+    rules: Mapping[str, Rewriter],
     where: Callable[[Instruction], object] = lambda instruction: True,
 ) -> bool:
     """Apply the rules once to what `where` accepts, and say whether anything was replaced."""
@@ -63,7 +63,7 @@ def rewrite(
     return function.replaced > before
 
 
-def _outcome(rule: Rule, builder: Builder, instruction: Instruction) -> Value:
+def _outcome(rule: Rewriter, builder: Builder, instruction: Instruction) -> Value:
     """What stands for `instruction` after its rule, which may be the instruction itself."""
     builder.stand_in_for(instruction)
     result, kept = apply(rule, builder, instruction), builder.kept

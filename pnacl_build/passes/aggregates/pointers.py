@@ -8,7 +8,7 @@
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import Rule, rewrite
+from pnacl_build.ir.rewrite import Rewriter, rewrite
 from pnacl_build.ir.types import I8, I32, Type
 from pnacl_build.ir.values import Allocation, Instruction, Value
 
@@ -47,7 +47,7 @@ def _to_pointer(b: Builder, found: Instruction) -> Value:
     return b.cast("inttoptr", b.resize(found.operands[0], I32), found.type)
 
 
-_RULES: dict[str, Rule] = {
+_RULES: dict[str, Rewriter] = {
     "getelementptr": _step,
     "alloca": _alloca,
     "ptrtoint": _to_integer,

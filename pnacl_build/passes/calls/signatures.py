@@ -6,7 +6,7 @@ define i64 @f(i8 %c, ...)   ->  define void @f(ptr %result, i32 %c.0, ptr %varar
 from pnacl_build.abi import convention, varargs
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import Rule, replace, rewrite
+from pnacl_build.ir.rewrite import Rewriter, replace, rewrite
 from pnacl_build.ir.types import PTR
 from pnacl_build.ir.values import Instruction, Value
 
@@ -85,7 +85,7 @@ def _copy(b: Builder, call: Instruction) -> Value:
     return b.store(b.load(PTR, call.operands[1]), call.operands[0])
 
 
-_VARIADIC_RULES: dict[str, Rule] = {
+_VARIADIC_RULES: dict[str, Rewriter] = {
     "llvm.va_start": _start,
     "llvm.va_copy": _copy,
     "va_arg": lambda b, found: varargs.next_argument(b, found.operands[0], found.type),

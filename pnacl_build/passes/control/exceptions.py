@@ -13,7 +13,7 @@ from pnacl_build.abi.notes import is_wasm32
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import Zero, constant, member, undefined
 from pnacl_build.ir.function import COMPUTED_CONSTANT, Function
-from pnacl_build.ir.rewrite import Rule, rewrite
+from pnacl_build.ir.rewrite import Rewriter, rewrite
 from pnacl_build.ir.types import I32, PTR, VOID
 from pnacl_build.ir.values import Clause, Instruction, Value
 from pnacl_build.passes.control.flow import FUNCLETS, plain_call
@@ -59,7 +59,7 @@ class _Pads:
             for block in function.blocks
             if [i.operands[0].ref for i in block.instructions if i.op == "call"] == [_TERMINATE]
         }
-        self.rules: dict[str, Rule] = {
+        self.rules: dict[str, Rewriter] = {
             "invoke": _invoke,
             "landingpad": self._land,
             "resume": lambda b, found: _throw(b, b.extract(_pair(b, found.operands[0]), 0)),

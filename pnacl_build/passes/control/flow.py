@@ -8,7 +8,7 @@ from pnacl_build.abi.notes import is_wasm32
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import REMOVED, Rule, rewrite
+from pnacl_build.ir.rewrite import REMOVED, Rewriter, rewrite
 from pnacl_build.ir.types import I32, VOID
 from pnacl_build.ir.values import Instruction, Value, intrinsic_op
 
@@ -64,7 +64,7 @@ def _indirect_branch(b: Builder, found: Instruction) -> Value:
     return REMOVED
 
 
-_RULES: dict[str, Rule] = {
+_RULES: dict[str, Rewriter] = {
     "invoke": _fall_through,
     "callbr": _fall_through,
     "indirectbr": _indirect_branch,

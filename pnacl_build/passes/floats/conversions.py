@@ -3,7 +3,7 @@
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.parts import word_types
-from pnacl_build.ir.rewrite import Rule
+from pnacl_build.ir.rewrite import Rewriter
 from pnacl_build.ir.types import DOUBLE, FLOAT, FP128, I32, I64, Type, integer
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.floats.formats import format_of, two_to_the
@@ -102,7 +102,7 @@ def _taken_apart(b: Builder, x: Value, type: Type) -> Value:
     return b.select(b.icmp("ult", exponent, type.bits), signed, 0)
 
 
-RULES: dict[str, Rule] = {
+RULES: dict[str, Rewriter] = {
     "uitofp": to_float,
     "sitofp": to_float,
     "fptoui": to_integer,

@@ -7,7 +7,7 @@ The 16-bit types are computed as `float`, which is wide enough to round only onc
 
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import Rule, rewrite
+from pnacl_build.ir.rewrite import Rewriter, rewrite
 from pnacl_build.ir.types import BFLOAT, DOUBLE, FLOAT, FP128, HALF, I16, I32, Type
 from pnacl_build.ir.values import FLOAT_OPS, Instruction, Value
 from pnacl_build.passes.floats import routines
@@ -87,7 +87,7 @@ def _to_integer(b: Builder, found: Instruction) -> Value | None:
     return None if x.type is FP128 else b.cast(found.op, _converted(b, x, FLOAT), found.type)
 
 
-_RULES: dict[str, Rule] = {
+_RULES: dict[str, Rewriter] = {
     **dict.fromkeys(FLOAT_OPS, _arithmetic),
     **dict.fromkeys(("fpext", "fptrunc"), lambda b, i: _converted(b, i.operands[0], i.type)),
     **dict.fromkeys(("fptosi", "fptoui"), _to_integer),

@@ -6,7 +6,7 @@
 
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import Rule, rewrite
+from pnacl_build.ir.rewrite import Rewriter, rewrite
 from pnacl_build.ir.types import I1, I8, I32, VOID
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.integers import division, switches
@@ -34,7 +34,7 @@ def _compare(b: Builder, found: Instruction) -> Value:
     return b.icmp(found.predicate, *(b.resize(v, I32, signed) for v in found.operands))
 
 
-_RULES: dict[str, Rule] = {
+_RULES: dict[str, Rewriter] = {
     **dict.fromkeys(("add", "sub"), lambda b, found: b.xor(*found.operands)),
     "mul": lambda b, found: b.and_(*found.operands),
     # Zero is the only amount that is in range.

@@ -6,7 +6,7 @@ ends at the machine's own division.
 
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.layout import power_of_two
-from pnacl_build.ir.rewrite import Rule
+from pnacl_build.ir.rewrite import Rewriter
 from pnacl_build.ir.types import VOID, integer
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.intrinsics.bits import count_leading_zeros, funnel_shift
@@ -144,4 +144,4 @@ _WIDE = {
     "sdiv": signed_quotient,
     "srem": _signed_remainder,
 }
-RULES: dict[str, Rule] = dict.fromkeys(_WIDE, divide)
+RULES: dict[str, Rewriter] = dict.fromkeys(_WIDE, divide)

@@ -13,7 +13,7 @@ from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant, undefined
 from pnacl_build.ir.function import ORDERED_ACCESS, Function
 from pnacl_build.ir.parts import byte_runs
-from pnacl_build.ir.rewrite import REMOVED, Rule, rewrite
+from pnacl_build.ir.rewrite import REMOVED, Rewriter, rewrite
 from pnacl_build.ir.signature import Signature, parameter
 from pnacl_build.ir.types import I1, I32, VOID, Type, integer
 from pnacl_build.ir.values import Instruction, Value
@@ -169,7 +169,7 @@ def _volatile(b: Builder, found: Instruction) -> Value:
     return REMOVED
 
 
-_ATOMIC_RULES: dict[str, Rule] = {
+_ATOMIC_RULES: dict[str, Rewriter] = {
     "load": lambda b, load: _loaded(
         b, load.type, load.operands[0], load.access.align, _order(load)
     ),

@@ -5,7 +5,7 @@ from functools import reduce
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.parts import word_types
-from pnacl_build.ir.rewrite import Rule
+from pnacl_build.ir.rewrite import Rewriter
 from pnacl_build.ir.types import I1, I16, integer
 from pnacl_build.ir.values import Instruction, Value
 
@@ -95,7 +95,7 @@ _COUNTS = {
     "llvm.cttz": count_trailing_zeros,
     "llvm.ctpop": count_ones,
 }
-RULES: dict[str, Rule] = {
+RULES: dict[str, Rewriter] = {
     **dict.fromkeys((*_COUNTS, "llvm.bswap", "llvm.bitreverse"), _unary),
     **dict.fromkeys(("llvm.fshl", "llvm.fshr"), _funnel),
 }

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import Rule, rewrite
+from pnacl_build.ir.rewrite import Rewriter, rewrite
 from pnacl_build.ir.text import name_of
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.intrinsics import bits as bit_intrinsics
@@ -62,7 +62,7 @@ def expand_integer_intrinsics(function: Function, where: Callable[[Instruction],
     return rewrite(function, _INTEGER_RULES, lambda call: where(call) and is_transparent(call))
 
 
-def _rule_for(op: str, stable: bool) -> Rule | None:
+def _rule_for(op: str, stable: bool) -> Rewriter | None:
     if op in _RULES:
         return _RULES[op]
     if not stable or op.startswith(_KEPT) or op.endswith(_LOWERED_LATER):
@@ -94,14 +94,14 @@ def _mask_pointer(b: Builder, call: Instruction) -> Value:
     return b.from_bits(b.and_(b.bits_of(call.operands[0]), call.operands[1]), call.type)
 
 
-def _lanewise(*tables: dict[str, Rule]) -> dict[str, Rule]:
+def _lanewise(*tables: dict[str, Rewriter]) -> dict[str, Rewriter]:
     return {op: unrolled(rule) for table in tables for op, rule in table.items()}
 
 
 _INTEGER_RULES = (
     _lanewise(bit_intrinsics.RULES, integer_intrinsics.RULES) | vector_intrinsics.INTEGER_REDUCTIONS
 )
-_RULES: dict[str, Rule] = {
+_RULES: dict[str, Rewriter] = {
     **_INTEGER_RULES,
     **_lanewise(
         float_intrinsics.RULES, maths.RULES, roundings.RULES, {"llvm.ptrmask": _mask_pointer}

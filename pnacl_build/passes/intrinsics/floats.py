@@ -4,7 +4,7 @@ from functools import reduce
 
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
-from pnacl_build.ir.rewrite import Rule
+from pnacl_build.ir.rewrite import Rewriter
 from pnacl_build.ir.types import DOUBLE, FLOAT, HALF, I1
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.floats.formats import format_of
@@ -89,7 +89,7 @@ def _extreme(b: Builder, call: Instruction) -> Value:
     return extreme(b, call.op[5:], x, y, "nsz" not in call.flags and "fast" not in call.flags)
 
 
-RULES: dict[str, Rule] = {
+RULES: dict[str, Rewriter] = {
     **{f"llvm.{name}": _extreme for name in EXTREMES},
     "llvm.fabs": lambda b, call: (
         None if call.type in (FLOAT, DOUBLE) else magnitude(b, *call.operands)

@@ -4,7 +4,7 @@ import re
 
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
-from pnacl_build.ir.rewrite import Rule
+from pnacl_build.ir.rewrite import Rewriter
 from pnacl_build.ir.signature import Signature
 from pnacl_build.ir.text import global_ref, name_of
 from pnacl_build.ir.types import PTR, VOID
@@ -36,7 +36,7 @@ def _trap(b: Builder, call: Instruction) -> Value | None:
     return b.call(handler, *call.operands, signature=Signature.of(VOID, types))
 
 
-RULES: dict[str, Rule] = {
+RULES: dict[str, Rewriter] = {
     **dict.fromkeys(("llvm.trap", "llvm.debugtrap", "llvm.ubsantrap"), _trap),
     **dict.fromkeys(("llvm.frameaddress", "llvm.sponentry", "llvm.eh.dwarf.cfa"), _frame_address),
     "llvm.stackaddress": _frame_address,

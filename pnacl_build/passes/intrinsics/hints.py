@@ -2,7 +2,7 @@
 
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import Constant, constant
-from pnacl_build.ir.rewrite import REMOVED, Rule
+from pnacl_build.ir.rewrite import REMOVED, Rewriter
 from pnacl_build.ir.values import Instruction, Value
 
 _NO_EFFECT = (
@@ -36,7 +36,7 @@ def _is_constant(b: Builder, call: Instruction) -> Value:
     return constant(call.type, isinstance(value, Constant) and not value.computed)
 
 
-RULES: dict[str, Rule] = {
+RULES: dict[str, Rewriter] = {
     **{f"llvm.{name}": lambda b, call: REMOVED for name in _NO_EFFECT},
     **{f"llvm.{name}": lambda b, call: call.operands[0] for name in _IDENTITIES},
     **{

@@ -2,7 +2,7 @@
 
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
-from pnacl_build.ir.rewrite import Rule
+from pnacl_build.ir.rewrite import Rewriter
 from pnacl_build.ir.types import DOUBLE, FLOAT, FP128, integer
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.floats.formats import two_to_the
@@ -75,7 +75,7 @@ def _extreme(b: Builder, call: Instruction) -> Value:
     return extreme(b, call.op[5:], *call.operands)
 
 
-RULES: dict[str, Rule] = {
+RULES: dict[str, Rewriter] = {
     **{f"llvm.{sign}{op}": _extreme for sign in "su" for op in ("min", "max")},
     **{f"llvm.{sign}{op}.sat": _saturating for sign in "su" for op in ("add", "sub", "shl")},
     **{

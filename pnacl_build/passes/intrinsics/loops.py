@@ -9,7 +9,7 @@ from itertools import chain
 
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
-from pnacl_build.ir.rewrite import Rule
+from pnacl_build.ir.rewrite import Rewriter
 from pnacl_build.ir.types import VOID
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.aggregates.lanes import assembled, lanes_of
@@ -71,7 +71,7 @@ def _deinterleave(b: Builder, call: Instruction) -> Value:
     return assembled(b, call.type, vectors)
 
 
-RULES: dict[str, Rule] = {
+RULES: dict[str, Rewriter] = {
     "llvm.experimental.memset.pattern": _fill,
     "llvm.vector.partial.reduce.add": _partial_sums,
     "llvm.vector.partial.reduce.fadd": _partial_sums,

@@ -5,7 +5,7 @@
 
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant, undefined
-from pnacl_build.ir.rewrite import Rule
+from pnacl_build.ir.rewrite import Rewriter
 from pnacl_build.ir.types import DOUBLE, FLOAT, FP128, I32, Type
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.floats.formats import MODES
@@ -77,7 +77,7 @@ def _pair(b: Builder, call: Instruction) -> Value:
     return b.insert(b.insert(undefined(call.type), first, 0), second, 1)
 
 
-RULES: dict[str, Rule] = {
+RULES: dict[str, Rewriter] = {
     **{f"llvm.{name}": _function for name in (*_FUNCTIONS, "powi")},
     **{f"llvm.{name}": _pair for name in ("frexp", "modf", "sincos")},
 }

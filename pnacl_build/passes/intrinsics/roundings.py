@@ -8,7 +8,7 @@ call of `floor` would never return.
 
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
-from pnacl_build.ir.rewrite import Rule
+from pnacl_build.ir.rewrite import Rewriter
 from pnacl_build.ir.types import FLOAT
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.floats.formats import format_of, two_to_the
@@ -50,7 +50,7 @@ def _to_integer(b: Builder, call: Instruction) -> Value:
     return b.cast("fptosi", _rounded(b, call.op[5:].lstrip("l"), call.operands[0]), call.type)
 
 
-RULES: dict[str, Rule] = {
+RULES: dict[str, Rewriter] = {
     **{f"llvm.{name}": _to_float for name in ("floor", "ceil", "trunc", "round", *_TO_NEAREST)},
     **{f"llvm.{name}": _to_integer for name in ("lrint", "llrint", "lround", "llround")},
 }

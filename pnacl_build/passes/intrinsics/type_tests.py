@@ -7,7 +7,7 @@ of all the tables in the program. That is refused, since passing every check wou
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import Rule
+from pnacl_build.ir.rewrite import Rewriter
 from pnacl_build.ir.types import I1, I32, PTR
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.aggregates.lanes import assembled
@@ -46,7 +46,7 @@ def _checked_load(b: Builder, call: Instruction) -> Value:
     return assembled(b, call.type, [loaded, constant(I1, 1)])
 
 
-RULES: dict[str, Rule] = {
+RULES: dict[str, Rewriter] = {
     **dict.fromkeys(("llvm.type.test", "llvm.public.type.test"), lambda b, call: constant(I1, 1)),
     **dict.fromkeys(("llvm.type.checked.load", "llvm.type.checked.load.relative"), _checked_load),
 }

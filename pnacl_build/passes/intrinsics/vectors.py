@@ -5,7 +5,7 @@ from functools import partial, reduce
 
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
-from pnacl_build.ir.rewrite import REMOVED, Rule
+from pnacl_build.ir.rewrite import REMOVED, Rewriter
 from pnacl_build.ir.types import I32, integer, struct
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.aggregates.lanes import assembled, lanes_of
@@ -13,7 +13,7 @@ from pnacl_build.passes.intrinsics import floats as float_intrinsics
 from pnacl_build.passes.intrinsics import integers as integer_intrinsics
 
 
-def unrolled(rule: Rule) -> Rule:
+def unrolled(rule: Rewriter) -> Rewriter:
     """A rule for scalars, made to take vectors lane by lane."""
 
     def unroll(b: Builder, call: Instruction) -> Value | None:
@@ -104,11 +104,11 @@ def _active_lanes(b: Builder, call: Instruction) -> Value:
     return assembled(b, call.type, lanes)
 
 
-INTEGER_REDUCTIONS: dict[str, Rule] = {
+INTEGER_REDUCTIONS: dict[str, Rewriter] = {
     f"llvm.vector.reduce.{name}": _reduction
     for name in ("add", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax")
 }
-RULES: dict[str, Rule] = {
+RULES: dict[str, Rewriter] = {
     **INTEGER_REDUCTIONS,
     **{
         f"llvm.vector.reduce.{name}": _reduction

@@ -8,7 +8,7 @@ from functools import reduce
 
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
-from pnacl_build.ir.rewrite import Rule
+from pnacl_build.ir.rewrite import Rewriter
 from pnacl_build.ir.types import I32, Type, integer
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.aggregates.lanes import assembled, lanes_of
@@ -47,7 +47,7 @@ def _pseudo_extreme(b: Builder, call: Instruction) -> Value:
     return b.select(b.fcmp("olt" if call.op.endswith("min") else "ogt", y, x), y, x)
 
 
-def _same_as(op: str) -> Rule:
+def _same_as(op: str) -> Rewriter:
     rule = integer_intrinsics.RULES[op]
     return lambda b, call: rule(b, Instruction(op, call.type, call.operands))
 
@@ -95,7 +95,7 @@ def _swizzle(b: Builder, call: Instruction) -> Value:
     return assembled(b, call.type, (b.load(byte, b.offset(slot, place)) for place in places))
 
 
-_LANEWISE: dict[str, Rule] = {
+_LANEWISE: dict[str, Rewriter] = {
     "avgr.unsigned": _average,
     "q15mulr.sat.signed": _rounded_product,
     "bitselect": _choose_bits,
@@ -106,7 +106,7 @@ _LANEWISE: dict[str, Rule] = {
     "trunc.saturate.signed": _same_as("llvm.fptosi.sat"),
     "trunc.saturate.unsigned": _same_as("llvm.fptoui.sat"),
 }
-_ACROSS_LANES: dict[str, Rule] = {
+_ACROSS_LANES: dict[str, Rewriter] = {
     "anytrue": _truth,
     "alltrue": _truth,
     "bitmask": _sign_bits,
@@ -118,7 +118,7 @@ _ACROSS_LANES: dict[str, Rule] = {
     "shuffle": _shuffle,
     "swizzle": _swizzle,
 }
-RULES: dict[str, Rule] = {
+RULES: dict[str, Rewriter] = {
     **{f"llvm.wasm.{name}": unrolled(rule) for name, rule in _LANEWISE.items()},
     **{f"llvm.wasm.{name}": rule for name, rule in _ACROSS_LANES.items()},
 }

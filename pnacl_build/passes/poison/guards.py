@@ -12,7 +12,7 @@ from math import isnan
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant, real
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import Rule, rewrite
+from pnacl_build.ir.rewrite import Rewriter, rewrite
 from pnacl_build.ir.types import DOUBLE, FLOAT, I1, Type
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.poison.ranges import Spans, real_number, reals_of
@@ -81,7 +81,7 @@ def _count(b: Builder, call: Instruction) -> Value:
     return b.intrinsic(call.op, call.type, [call.operands[0], constant(I1, 0)])
 
 
-_RULES: dict[str, Rule] = {
+_RULES: dict[str, Rewriter] = {
     **dict.fromkeys(_SHIFTS, _shift),
     **dict.fromkeys(_CONVERSIONS, lambda b, i: saturated(b, i.op, i.operands[0], i.type)),
     **dict.fromkeys(("llvm.ctlz", "llvm.cttz"), _count),

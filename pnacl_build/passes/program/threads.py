@@ -14,7 +14,7 @@ from pnacl_build.abi.form import ATOMIC_OPERATIONS
 from pnacl_build.abi.stable_module import StableModule
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
-from pnacl_build.ir.rewrite import REMOVED, Rule, rewrite
+from pnacl_build.ir.rewrite import REMOVED, Rewriter, rewrite
 from pnacl_build.ir.text import readable
 from pnacl_build.ir.types import I1, PTR
 from pnacl_build.ir.values import Instruction, Value
@@ -102,7 +102,7 @@ def _compare_exchange(b: Builder, call: Instruction) -> Value:
     return old
 
 
-_RULES: dict[str, Rule] = {
+_RULES: dict[str, Rewriter] = {
     "llvm.nacl.atomic.load": lambda b, call: b.load(
         call.type, call.operands[0], call.type.bits // 8
     ),

@@ -11,7 +11,7 @@ from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.layout import round_up
-from pnacl_build.ir.rewrite import Rule, rewrite
+from pnacl_build.ir.rewrite import Rewriter, rewrite
 from pnacl_build.ir.signature import Signature
 from pnacl_build.ir.types import I32, PTR, VOID
 from pnacl_build.ir.values import Instruction, Value
@@ -83,7 +83,7 @@ def _allocate(b: Builder, found: Instruction) -> Value:
     return b.from_bits(b.and_(b.add(start, align - 1), -align), PTR)
 
 
-_RULES: dict[str, Rule] = {
+_RULES: dict[str, Rewriter] = {
     "llvm.stacksave": lambda b, call: top(b),
     "llvm.stackrestore": lambda b, call: release(b, call.operands[0]),
 }

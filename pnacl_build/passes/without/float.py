@@ -8,7 +8,7 @@ Conversions to and from integers are left to `integers`, as they are for `fp128`
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import Float
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import Rule, rewrite
+from pnacl_build.ir.rewrite import Rewriter, rewrite
 from pnacl_build.ir.types import DOUBLE, FLOAT
 from pnacl_build.ir.values import FLOAT_OPS, Instruction, Value
 from pnacl_build.passes.floats import routines
@@ -33,7 +33,7 @@ def _arithmetic(b: Builder, found: Instruction) -> Value:
     return routines.arithmetic(b, found.op, x, y)
 
 
-_RULES: dict[str, Rule] = {
+_RULES: dict[str, Rewriter] = {
     **dict.fromkeys(FLOAT_OPS, _arithmetic),
     **dict.fromkeys(("fpext", "fptrunc"), lambda b, i: routines.convert(b, i.operands[0], i.type)),
     "fcmp": lambda b, found: routines.compare(b, found.predicate, *found.operands),

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import Rule, rewrite
+from pnacl_build.ir.rewrite import Rewriter, rewrite
 from pnacl_build.ir.types import I16, I32
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.floats.digits import square_root
@@ -79,7 +79,7 @@ def call_helper(b: Builder, call: Instruction) -> Value:
     return b.call_helper(f"{call.op[5:]}.{x.type}", x.type, _HELPERS[call.op], x)
 
 
-_RULES: dict[str, Rule] = {
+_RULES: dict[str, Rewriter] = {
     **dict.fromkeys(_HELPERS, call_helper),
     **dict.fromkeys(memory_loops.HELPERS, memory_loops.call_helper),
 }

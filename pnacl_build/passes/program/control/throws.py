@@ -16,7 +16,7 @@ from pnacl_build.abi.stable_module import StableModule
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import REMOVED, Rule, rewrite
+from pnacl_build.ir.rewrite import REMOVED, Rewriter, rewrite
 from pnacl_build.ir.symbols import Symbol
 from pnacl_build.ir.types import I32
 from pnacl_build.ir.values import Block, Instruction, Value
@@ -95,7 +95,7 @@ def _close_pads(function: Function, idle: list[Try]) -> None:
     """Nothing throws in these."""
     going: set[Value] = {each.threw for each in idle}
     going.update(v for each in idle if each.branch for v in (each.branch, *each.branch.operands))
-    rules: dict[str, Rule] = dict.fromkeys(("call", "icmp"), lambda b, i: constant(i.type, 0))
+    rules: dict[str, Rewriter] = dict.fromkeys(("call", "icmp"), lambda b, i: constant(i.type, 0))
     rewrite(function, rules | {"br": lambda b, i: b.jump(i.blocks[1])}, going.__contains__)
 
 
