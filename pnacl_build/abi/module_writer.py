@@ -130,6 +130,7 @@ class ModuleWriter:
         )
         variables, functions = texts[: len(variables)] + added, texts[len(variables) :]
         used = {*GLOBAL.findall("".join(variables + functions)), *self.notes.keep}
+        used.update(self.additions)
         used.update(base for words in self.notes.distances.values() for _, base in words)
         used.update(alias.target for alias in self.notes.aliases.values())
         for symbol in imports:
@@ -137,6 +138,8 @@ class ModuleWriter:
                 text = self.symbols.declaration(symbol)
                 (variables if text[0] == "@" else declarations).append(text)
                 self._describe(symbol)
+        # The comments that came with an edited file may speak of what is no longer in it.
+        self.notes.native = {ref: text for ref, text in self.notes.native.items() if ref in used}
         groups = ["".join(group) for group in (variables, declarations) if group]
         return "\n".join([self.notes.text() + notes.HEADER, *groups]), functions
 
@@ -200,7 +203,7 @@ class ModuleWriter:
                     self.notes.keys[symbol.ref, index] = key.ref
         elif symbol.ref in ("@llvm.used", "@llvm.compiler.used"):
             kept = (evaluate(self.module, item).symbol for item in items)
-            self.notes.keep += [item.ref for item in kept if item]
+            self.notes.keep += [item.ref for item in kept if item and item.ref[:6] != "@llvm."]
 
     def _add_structor(self, table: str, priority: int, value: Value) -> None:
         function = evaluate(self.module, value).symbol

@@ -8,7 +8,7 @@ from pnacl_build.abi.addresses import Address
 from pnacl_build.abi.data import FlatVariable, Piece
 from pnacl_build.abi.notes import HEADER, NOTE
 from pnacl_build.abi.stable_module import StableModule
-from pnacl_build.abi.stored import stored_notes, stored_text
+from pnacl_build.abi.stored import missing_symbol, stored_notes, stored_text
 from pnacl_build.ir.constants import Bytes
 from pnacl_build.ir.signature import Signature
 from pnacl_build.ir.symbols import FunctionSymbol, Symbol
@@ -62,7 +62,16 @@ def read_checked(name: str, data: bytes) -> StableModule:
     module = read_stable(name, data)
     for found in checker.violations(stored_text(data), program=module.notes.kind == "program"):
         raise PNaClError(f"not in the stable form: {found.message}", name, found.line)
+    require_whole(module)
     return module
+
+
+def require_whole(module: StableModule) -> None:
+    if fault := missing_symbol(module.notes, module.symbols):
+        raise PNaClError(fault, module.name)
+    for entries in module.structors.values():
+        for _, ref in entries:
+            declared(module, ref)
 
 
 def read_into(module: StableModule, text: str, replacing: bool = True) -> None:

@@ -2,10 +2,11 @@
 
 import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Container
 
 from pnacl_build.abi import checker
 from pnacl_build.abi.notes import NOTE, TRIPLE, VERSION, Notes, note_lines, read_notes
-from pnacl_build.ir.text import decoded, plain, tidy
+from pnacl_build.ir.text import NAME, decoded, plain, readable, tidy
 from pnacl_build.support.errors import PNaClError
 
 COMMENTS_GONE = (
@@ -16,6 +17,7 @@ COMMENTS_GONE = (
 )
 _ODD_INDENT = re.compile(r"\n(?:   (?! i\d)|  [}@]|  de|  target |  \S+:\n| [^ ]|%|ret |br )")
 _INDENT = re.compile(r'(?m)^ *(?:(i\d+ )|((?:[}@]|de|target |[-\w$.]+:$|"[^"\n]*":$))|(?=[^ \n]))')
+_SYMBOL = re.compile(rf"\n(?:de[^@\n]*)?(@{NAME})", re.ASCII)
 _BLANK_LINES = re.compile(r"\n\n+")
 
 
@@ -50,6 +52,34 @@ def stored_notes(data: bytes, text: str) -> Notes | None:
     if notes is None and not checker.violations(stored_text(data)):
         raise PNaClError(COMMENTS_GONE, line=1)
     return notes
+
+
+def comment_fault(text: str) -> str | None:
+    """What is wrong with the link comments of a stored text, which is otherwise stable."""
+    notes = read_notes(text)
+    return missing_symbol(notes, set(_SYMBOL.findall(text))) if notes else COMMENTS_GONE
+
+
+def missing_symbol(notes: Notes, symbols: Container[str]) -> str | None:
+    """Nothing else shows that a file was cut off between two functions."""
+    named = [
+        *filter(None, [notes.entry]),
+        *notes.keep,
+        *notes.wasm_exports,
+        *notes.keys.values(),
+        *notes.distances,
+        *(base for words in notes.distances.values() for _, base in words),
+        *(alias.target for alias in notes.aliases.values()),
+        *(ref for members in notes.sections.values() for ref in members),
+        *(notes.native if notes.kind == "module" else ()),
+    ]
+    for ref in named if notes.version > 1 else ():  # version 1 left some behind
+        if ref not in symbols and ref not in notes.aliases:
+            return (
+                f"the link comments name {readable(ref)}, which the file lacks; it is cut off, so "
+                "make it again. If the symbol was removed by hand, remove its comments too"
+            )
+    return None
 
 
 def without_blank_lines(text: str) -> str:

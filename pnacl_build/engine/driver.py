@@ -7,10 +7,10 @@ from typing import NamedTuple, TypeVar
 
 from pnacl_build.abi.addresses import Address
 from pnacl_build.abi.checker import Violation, violations
-from pnacl_build.abi.notes import VERSION, Notes, read_notes
+from pnacl_build.abi.notes import VERSION, Notes
 from pnacl_build.abi.reader import read_stable
 from pnacl_build.abi.stable_module import StableModule
-from pnacl_build.abi.stored import COMMENTS_GONE, stored_notes, stored_text, without_blank_lines
+from pnacl_build.abi.stored import comment_fault, stored_notes, stored_text, without_blank_lines
 from pnacl_build.engine.batches import undisturbed
 from pnacl_build.engine.blame import culprit
 from pnacl_build.engine.edits import retarget, write_back
@@ -28,6 +28,7 @@ from pnacl_build.support.workers import WorkerError, isolated
 
 __all__ = ["Result", "Run", "check", "lower", "lower_stable", "recorded"]
 
+_COMMENTS_RULE = "link-comments"
 Outcome = TypeVar("Outcome")
 
 
@@ -61,8 +62,10 @@ def _lower_whole(data: bytes, pipeline: Pipeline, run: Run) -> Result:
                 and (stored := stored_notes(data, source))
             ):
                 _require_fit(stored, pipeline)
-                if not check(data):
+                if not (broken := check(data)):
                     return _lower_again(data, pipeline, run)
+                if broken[0].rule == _COMMENTS_RULE:
+                    raise PNaClError(broken[0].message, line=broken[0].line)
                 notes, pipeline = _carried(stored, pipeline)
             return _blaming(partial(_lower, source, notes=notes), pipeline, run)
     except RecursionError:
@@ -94,7 +97,9 @@ def check(
     except PNaClError as error:
         locate(error, source)
         found.append(Violation(error.line or 1, "validity", error.message))
-    return found or ([] if read_notes(text) else [Violation(1, "link-comments", COMMENTS_GONE)])
+    if not found and (fault := comment_fault(text)):
+        found.append(Violation(1, _COMMENTS_RULE, fault))
+    return found
 
 
 def _lower(source: str | bytes, pipeline: Pipeline, run: Run, notes: Notes) -> Result:
@@ -149,6 +154,7 @@ def lower_stable(module: StableModule, pipeline: Pipeline, run: Run) -> Report:
     functions = {symbol.ref for symbol in module.definitions()}
     notes.partly |= dict.fromkeys(_marks(pipeline, notes.kind == "program"), functions)
     notes.gather_passes(functions)
+    notes.native = {ref: text for ref, text in notes.native.items() if ref in module.symbols}
     notes.version = VERSION
     return report
 

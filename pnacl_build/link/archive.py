@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pnacl_build.abi.reader import read_stable
+from pnacl_build.abi.reader import read_stable, require_whole
 from pnacl_build.abi.stable_module import StableModule
 from pnacl_build.link.table import defined_names
 from pnacl_build.support.ar import pack, read_members
@@ -35,6 +35,7 @@ def make_archive(members: Sequence[tuple[str, bytes]]) -> bytes:
 
 def read_module(name: str, data: bytes) -> StableModule:
     module = read_stable(name, data)
+    require_whole(module)
     if module.notes.kind != "module":
         raise PNaClError("this is a linked program, not a module; link its modules instead", name)
     return module

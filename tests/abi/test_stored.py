@@ -65,3 +65,25 @@ def test_what_cannot_be_read_is_named(command):
 def test_check_misses_the_link_comments_too():
     (found,) = check(re.sub(rb"; pnacl.*\n", b"", c(SOURCE)[1]))
     assert found.rule == "link-comments"
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_module_that_is_cut_off_between_functions_is_refused(command):
+    module = simplify("define i32 @main() {\nret i32 0\n}\ndefine void @last() {\nret void\n}")
+    cut = module[: module.index("define void @last")].encode()
+    assert [found.rule for found in check(cut)] == ["link-comments"]
+    with pytest.raises(PNaClError, match="name @last, which the file lacks"):
+        COMMANDS[command](cut)
+
+
+def test_what_lowering_drops_is_not_left_in_the_comments():
+    embedded = """@llvm.cmdline = private constant i8 0, section ".llvmcmd"
+        @llvm.compiler.used = appending global [1 x ptr] [ptr @llvm.cmdline]
+        declare void @f()
+        define void @g() {
+          call void @f()
+          ret void
+        }"""
+    module = simplify(embedded)
+    assert check(module) == []
+    assert check(simplify(module.replace("call void @f()", "%x = add i7 1, 2"))) == []

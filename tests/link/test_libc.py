@@ -13,6 +13,7 @@ import pnacl_build
 from pnacl_build.abi.checker import violations
 from pnacl_build.frontend import llvm
 from pnacl_build.ir.reader import top_level
+from pnacl_build.ir.target import Target
 from pnacl_build.ir.text import GLOBAL
 from pnacl_build.link.archive import make_archive
 from pnacl_build.link.linker import link
@@ -179,7 +180,7 @@ def test_a_broken_cache_costs_only_time(damage, tmp_path, monkeypatch):
 
 
 def test_an_open_program_keeps_all_that_the_c_library_calls():
-    library = libraries.Runtime("c", 32, print)
+    library = libraries.Runtime("c", Target(32), print)
     defined, files = library._index
     called = set()
     for number, file in enumerate(files[1:], 1):

@@ -173,3 +173,8 @@ def test_a_pragma_puts_each_kind_of_variable_in_its_section(kind, expected):
     counts = "extern int __start_table[], __stop_table[];"
     counts += "int main(void) { return __stop_table - __start_table; }"
     assert status(c(counts), c(source)) == expected
+
+
+def test_a_kept_thread_local_is_not_named_once_it_has_moved():
+    program = link([c("__attribute__((used)) _Thread_local int t; int main(void) { return 4; }")])
+    assert check(program, program=True) == [] and run(program)[0] == 4

@@ -39,6 +39,7 @@ def replace_in_code(
         function.replace_uses({program.symbols[ref]: address(b, ref) for ref in used})
         function.blocks[0].instructions[:0] = b.out
     program.remove(refs)
+    program.notes.keep = [ref for ref in program.notes.keep if ref in program.symbols]
 
 
 def redirect(program: StableModule, places: Mapping[str, Address]) -> None:
