@@ -70,6 +70,17 @@ class Dominators(Generic[Node]):
         return found
 
 
+def reachable(starts: Iterable[Node], successors: Callable[[Node], Iterable[Node]]) -> set[Node]:
+    """The starts too."""
+    pending = list(starts)
+    found = set(pending)
+    for node in pending:
+        new = set(successors(node)) - found
+        found |= new
+        pending += new
+    return found
+
+
 def _depth_first(
     entry: Node, successors: Callable[[Node], Iterable[Node]]
 ) -> tuple[list[Node], list[int], list[list[int]]]:

@@ -14,6 +14,7 @@ from pnacl_build.abi.stable_module import StableModule
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
+from pnacl_build.ir.graphs import reachable
 from pnacl_build.ir.rewrite import rewrite
 from pnacl_build.ir.symbols import Symbol
 from pnacl_build.ir.types import I32, PTR, VOID
@@ -90,12 +91,8 @@ class _Receiver:
         self._slot = b.stack_slot(4, 4)
         b.place_slots()
         rewrite(function, {_SETJMP: self._set})
-        self.region = {site.after for site in self._sites}  # all that can run after a `setjmp`
-        pending = list(self.region)
-        for block in pending:
-            new = set(block.successors) - self.region
-            self.region |= new
-            pending += new
+        # All that can run after a `setjmp`.
+        self.region = reachable((site.after for site in self._sites), lambda each: each.successors)
 
     def _set(self, b: Builder, call: Instruction) -> Value:
         buffer, before, after = call.operands[0], b.block, b.new_block("set")

@@ -19,6 +19,7 @@ from pnacl_build.abi.stable_module import StableModule
 from pnacl_build.ir.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
+from pnacl_build.ir.graphs import reachable
 from pnacl_build.ir.rewrite import rewrite
 from pnacl_build.ir.signature import Signature
 from pnacl_build.ir.symbols import Symbol
@@ -81,16 +82,7 @@ def _in_cycles(sites: dict[Function, list[_Site]]) -> dict[Function, list[_Site]
     for function, own in sites.items():
         edges[function.signature.shape].append(function.symbol.ref)
         edges[function.symbol.ref] += (site.callee for site in own)
-
-    @cache
-    def reached(start: Callee) -> set[Callee]:
-        found, pending = {start}, [start]
-        for node in pending:
-            new = set(edges[node]) - found
-            found |= new
-            pending += new
-        return found
-
+    reached = cache(lambda start: reachable([start], edges.__getitem__))
     return {
         function: cyclic
         for function, own in sites.items()
