@@ -17,7 +17,7 @@ class Liveness:
         self._numbers: dict[str, int] = {}
         self.at_start, self.at_end = [0] * len(blocks), [0] * len(blocks)
         places = {block.name: index for index, block in enumerate(blocks)}
-        defined = [{found.result for found in block.instructions} for block in blocks]
+        defined: list[set[str | None]] = [set() for _ in blocks]
         for index, block in enumerate(blocks):
             for found in block.instructions:
                 for position, operand in enumerate(found.operands):
@@ -27,6 +27,7 @@ class Liveness:
                         self.at_end[places[found.labels[position]]] |= self._bit(operand.name)
                     elif operand.name not in defined[index]:
                         self.at_start[index] |= self._bit(operand.name)
+                defined[index].add(found.result)
         self._names = list(self._numbers)
         numbered = [[self._numbers[n] for n in names if n in self._numbers] for names in defined]
         self._propagate(numbered, sources)

@@ -65,9 +65,9 @@ def test_every_opcode_and_intrinsic_is_covered():
     assert [ref for ref in form.intrinsics(64) if f" {ref}(" not in text] == []
 
 
-@pytest.mark.parametrize("lacks", [LACKS[::2], LACKS[1::2], LACKS], ids="-".join)
+@pytest.mark.parametrize("lacks", [LACKS[::2], LACKS[1::2], ("narrow",), LACKS], ids="-".join)
 def test_the_programs_use_nothing_that_the_machine_lacks(lacks):
-    machine = Machine(32, frozenset(lacks), single_threaded=lacks == LACKS)
+    machine = Machine(32, frozenset(lacks), single_threaded=lacks == LACKS, setjmp=True)
     text = machine.text(together(machine, every=50))
     assert pnacl_build.check(text, program=True) == []
     assert ("@llvm.nacl." in text) == (lacks != LACKS)

@@ -107,7 +107,7 @@ def _compare_in_memory(expected: Number) -> str:
     type, mask = expected.type, expected.bits if expected.any_nan else 2**expected.width - 1
     code = f"""
         %real$ = bitcast [8 x i8]* @words to {type}*
-        store {type} %r$, {type}* %real$, align 1
+        store {type} %r$, {type}* %real$, align {expected.width // 8}
         %words$ = ptrtoint [8 x i8]* @words to i32
     """
     last = expected.width // 8 - 4

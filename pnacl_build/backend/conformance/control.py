@@ -325,4 +325,5 @@ def long_jumps() -> Iterator[Check]:
     """
     name, what = "llvm.nacl.setjmp and llvm.nacl.longjmp", "n + 100 from before, plus the result"
     for n in (7, 0):
-        yield scenario(name, what, body, n + 100 + (n or 1), *definitions, given=n)
+        check = scenario(name, what, body, n + 100 + (n or 1), *definitions, given=n)
+        yield check.needing("intrinsics")

@@ -72,7 +72,7 @@ def _places(type: str) -> Iterator[tuple[int, int, tuple[str, ...]]]:
     needs = tuple(features(passed_as(type)))  # even a machine without narrow integers moves them
     yield 8, size if type in REALS else 1, needs
     for offset in (8 + size, 1, 2, 7):
-        yield offset, 1, needs + ("unaligned",) * bool(offset % size)
+        yield offset, 1, needs + ("unaligned",) * bool(offset % size or type in REALS)
 
 
 def _stored(type: str) -> list[Number]:
@@ -225,7 +225,7 @@ def fills() -> Iterator[Check]:
         what = f"{length} bytes of {byte} at offset {offset}"
         declaration = f"declare void @{full}(i8*, i8, i32, i32, i1)"
         data = bytes([byte % 256]) * length
-        yield _writes(full, what, code, offset, data, declaration).needing("intrinsics")
+        yield _writes(full, what, code, offset, data, declaration).needing("intrinsics", "narrow")
 
 
 def _atomic(
