@@ -15,7 +15,7 @@ _INTRINSIC = re.compile(rf"@llvm\.{_NAME}(?=\()")
 _FUNCTION = re.compile(rf"\nde(?:fine|clare) (?:\w+ )?(\w+\*?) (@{_NAME})\((.*)\)")
 _VARIABLE = re.compile(r"\n(@\S+) = (?:\w+ )+?(i32|\[\d+ x i8\]|<\{.*?\}>)")
 _POINTER = re.compile(
-    r"\n *(%\S+) = (?:inttoptr .*? to (.+)\*|bitcast .*? to (.+)\*|alloca|call i8\*)"
+    r"\n *+(%[^ ]++) = (?:inttoptr \S++ \S++ to (.+)\*|bitcast .*? to (.+)\*|alloca|call i8\*)"
 )
 # The three characters before the star tell the scalar types apart, and are quick to find.
 _POINTER_USE = re.compile(rf"\* (?<=(...)\* )(%{_NAME})( to )?")

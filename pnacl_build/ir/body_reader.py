@@ -31,7 +31,7 @@ def read_function(module: Module, symbol: FunctionSymbol, debug_records: bool = 
         shapes, names = _line_by_line(module, body)
     function = Function(module, symbol)
     _fill(function, shapes, names)
-    for item in set(chain.from_iterable(map(attrgetter("stock"), shapes))):
+    for item in set(chain.from_iterable(map(attrgetter("stock"), set(shapes)))):
         if isinstance(item, str):
             function.ops.add(item)
         else:

@@ -200,6 +200,11 @@ class Builder(SymbolBuilder):
 
 
 def _pair(op: str, left: Operand, right: Operand, *kinds: str) -> tuple[Value, Value]:
+    if isinstance(left, Value) and left.type.kind in kinds:  # nearly always
+        if isinstance(right, int):
+            return left, constant(left.type, right)
+        if isinstance(right, Value) and right.type is left.type:
+            return left, right
     model = right if isinstance(left, int) else left
     if not (isinstance(model, Value) and model.type.kind in kinds):
         expect(model, f"an operand of `{op}`", *kinds)

@@ -1,6 +1,7 @@
 """Catches a pass's mistakes where it makes them, so that the message can name its line."""
 
 from collections.abc import Collection, Sequence
+from functools import cache
 
 from pnacl_build.ir.constants import Constant
 from pnacl_build.ir.symbols import Symbol
@@ -61,6 +62,8 @@ def expect(value: object, what: str, *kinds: str) -> None:
     """`value` must be a result, and if `kinds` are given, of one of them or a vector of one."""
     if not isinstance(value, Value):
         raise OperandError(f"{what} must be a Value, not {value!r}")
+    if value.type.kind in kinds:
+        return
     kind = _lane(value.type).kind
     if kind == "void" or (kinds and kind not in kinds and kind != "other"):
         wanted = " or ".join(_NOUNS[each] for each in kinds) or "a value"
@@ -96,21 +99,25 @@ def expect_alignment(align: int) -> None:
 
 
 def expect_cast(op: str, value: Value, type: Type) -> None:
-    expect_name(op, CASTS, "a cast")
-    expect(value, f"the operand of `{op}`")
-    expect_type(type, f"the result of `{op}`")
-    source, target = _lane(value.type), _lane(type)
-    if value.type is type or "other" in (source.kind, target.kind):
-        return
-    if op == "bitcast":
-        sizes = [each.bits * max(each.count, 1) for each in (value.type, type)]
-        fits = sizes[0] == sizes[1] and (sizes[0] > 0 or source is target)
-    else:
-        *kinds, growth = _CONVERSIONS[op]
-        fits = [source.kind, target.kind] == kinds and value.type.count == type.count
-        fits &= not growth or (target.bits - source.bits) * growth > 0
-    if not fits:
+    if not (op in CASTS and isinstance(value, Value) and isinstance(type, Type)):
+        expect_name(op, CASTS, "a cast")
+        expect(value, f"the operand of `{op}`")
+        expect_type(type, f"the result of `{op}`")
+    if not _can_cast(op, value.type, type):
         raise OperandError(f"`{op}` cannot make {type} from {value.type}")
+
+
+@cache
+def _can_cast(op: str, before: Type, after: Type) -> bool:
+    source, target = _lane(before), _lane(after)
+    if before is after or "other" in (source.kind, target.kind):
+        return True
+    if op == "bitcast":
+        sizes = [each.bits * max(each.count, 1) for each in (before, after)]
+        return sizes[0] == sizes[1] and (sizes[0] > 0 or source is target)
+    *kinds, growth = _CONVERSIONS[op]
+    fits = [source.kind, target.kind] == kinds and before.count == after.count
+    return fits and (not growth or (target.bits - source.bits) * growth > 0)
 
 
 def expect_arguments(arguments: Sequence[Value], types: Sequence[Type], stable: bool) -> None:
@@ -118,6 +125,8 @@ def expect_arguments(arguments: Sequence[Value], types: Sequence[Type], stable: 
     if len(arguments) != len(types):
         raise OperandError(f"the call needs {len(types)} arguments, not {len(arguments)}")
     for number, (argument, type) in enumerate(zip(arguments, types, strict=True), 1):
+        if getattr(argument, "type", None) is type:
+            continue
         expect(argument, f"argument {number}")
         if not (stable and {argument.type, type} == {PTR, I32}):
             expect_exactly(argument, f"argument {number}", type)

@@ -37,7 +37,7 @@ _MOST_SHARED = 50_000
 _shared: tuple[dict[str, Shape], dict[str, Shape]] = ({}, {})
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Shape:
     """How to make an instruction from the names in its line. Or else, a label."""
 
