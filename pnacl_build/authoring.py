@@ -66,9 +66,6 @@ def at_start(function: Function, block: Block) -> Iterator[Builder]:
     builder.close()
     last = builder.block
     assert last
-    # Only these phis are concerned, and a pass may do this to every block.
     for successor in old[-1].blocks if last is not block else ():
-        for phi in successor.phis():
-            sources = phi.blocks = list(phi.blocks)
-            sources[sources.index(block)] = last
+        function.move_edge(successor, block, last)
     builder.place_slots()

@@ -27,6 +27,7 @@ class Emitter:
         self.block = block
         self.origin: Instruction | None = None
         self.kept: Instruction | None = None  # the last copy of `origin`
+        self.may_keep = False
         self.slots: list[Instruction] = []  # allocas that are to open the entry block
         self._location = ""
         self._reopened: dict[Block, list[Instruction]] = {}
@@ -80,7 +81,7 @@ class Emitter:
         value. What follows an `invoke` runs when it returns normally.
         """
         original = self.origin
-        if original is None or not self._reopened:
+        if original is None or not self.may_keep:
             raise TypeError("`keep` is for the rules of `rewrite`")
         copy = self.kept = original.copy()
         # An earlier rule may have split the block, and a phi cannot leave its head.

@@ -46,6 +46,7 @@ class Function:
         self.requests: dict[str, Symbol] = {}  # symbols that passes asked for
         self.consulted: set[str] = set()  # references that were looked up, found or not
         self.records: list[tuple[str, str]] = []  # for side outputs: suffix and text
+        self._edge_places: dict[Instruction, dict[Block, list[int]]] = {}  # hints, for each phi
         self.built = 0  # instructions added so far
         self.replaced = 0  # and taken away
 
@@ -166,6 +167,19 @@ class Function:
                 for phi in block.phis():
                     if edges != Counter(phi.blocks):
                         _mend(phi, sources, homes)
+
+    def move_edge(self, successor: Block, old: Block, new: Block) -> None:
+        """One edge into `successor` has a new source. Unlike `mend_phis`, this walks nothing."""
+        for phi in successor.phis():
+            sources, places = phi.blocks, self._edge_places.get(phi, {}).get(old)
+            if not (places and sources[places[-1] : places[-1] + 1] == [old]):
+                sources = phi.blocks = list(sources)
+                index = self._edge_places[phi] = {}
+                for place in reversed(range(len(sources))):
+                    index.setdefault(sources[place], []).append(place)
+                places = index[old]
+            assert isinstance(sources, list)
+            sources[places.pop()] = new
 
     def replace_uses(self, replacements: dict[Value, Value]) -> None:
         """Make every operand that is a key the value that it finally maps to."""

@@ -9,7 +9,8 @@ from functools import cache, lru_cache
 from pnacl_build.ir import types
 from pnacl_build.ir.constants import Constant, constant
 from pnacl_build.ir.signature import Parameter, intern_signature
-from pnacl_build.ir.syntax import Syntax, Tokens, closing, fields
+from pnacl_build.ir.syntax import Syntax, closing, fields
+from pnacl_build.ir.tokens import Tokens
 from pnacl_build.ir.types import I1, I32, PTR, VOID, Type
 from pnacl_build.ir.values import (
     CASTS,

@@ -7,8 +7,9 @@ from functools import partial
 from pnacl_build.ir.module import Module
 from pnacl_build.ir.signature import intern_signature
 from pnacl_build.ir.symbols import Alias, FunctionSymbol, Symbol, Variable
-from pnacl_build.ir.syntax import Syntax, Tokens, closing, fields
+from pnacl_build.ir.syntax import Syntax, closing, fields
 from pnacl_build.ir.text import name_of
+from pnacl_build.ir.tokens import Tokens
 from pnacl_build.ir.types import Type
 from pnacl_build.ir.values import Value
 

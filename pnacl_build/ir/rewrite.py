@@ -38,6 +38,7 @@ def rewrite(
     if not chosen:
         return False
     builder = Builder(function)
+    builder.may_keep = True
     replacements: dict[Value, Value] = {}
     before = function.replaced
     for block in dict.fromkeys(chosen.values()):

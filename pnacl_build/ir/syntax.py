@@ -10,18 +10,16 @@ from pnacl_build.ir.layout import Layout
 from pnacl_build.ir.number_tables import NumberTable
 from pnacl_build.ir.signature import Parameter, Signature, parameter
 from pnacl_build.ir.symbols import Symbol
+from pnacl_build.ir.tokens import CLOSERS, Tokens
 from pnacl_build.ir.types import Type
 from pnacl_build.ir.values import CASTS, Value
 from pnacl_build.support.errors import PNaClError
 from pnacl_build.support.limits import MAX_INTEGER_BITS, MAX_NESTING, MAX_PARTS
 
-_TOKEN = re.compile(r"[^\s,()\[\]{}<>]+|\S")
 _ARRAY = re.compile(r"\][ \w]* \[")  # a constant, after its type
 _INTEGERS = re.compile(r"i\d+ -?\d++(?:, i\d+ -?\d++)*+")
-_SQUARE_OR_ADDRESS = re.compile(r"[][@(]")
 _LONG_ARRAY = 32  # elements
 _BRACKETS = str.maketrans("[{<]}>", "((()))")
-_CLOSERS = {"[": "]", "{": "}", "<": ">", "(": ")"}
 _TYPE_START = re.compile(
     r"(?<!\S)(?:[%\[{<]|target\(|(?:void|i\d+|ptr|half|bfloat|float|double|\w*fp\d+|token|x86_amx"
     r"|label|metadata)(?![\w(]))"
@@ -73,69 +71,6 @@ def split_result(text: str) -> tuple[str, str]:
 
 def _past_limit(message: str, near: str) -> PNaClError:
     return PNaClError(message).near(near)
-
-
-class Tokens:
-    __slots__ = ("_matches", "_text", "next", "start")
-
-    def __init__(self, text: str) -> None:
-        self._text = text
-        self._matches = _TOKEN.finditer(text)
-        self.next = ""
-        self.start = 0  # of `next`
-        self.take()
-
-    def take(self) -> str:
-        taken = self.next
-        found = next(self._matches, None)
-        self.next, self.start = (found[0], found.start()) if found else ("", len(self._text))
-        return taken
-
-    def seek(self, position: int) -> None:
-        self._matches = _TOKEN.finditer(self._text, position)
-        self.take()
-
-    def accept_text(self, text: str) -> bool:
-        found = self._text.startswith(text, self.start)
-        if found:
-            self.seek(self.start + len(text))
-        return found
-
-    def accept_pattern(self, pattern: re.Pattern[str]) -> str:
-        found = pattern.match(self._text, self.start)
-        if found:
-            self.seek(found.end())
-        return found[0] if found else ""
-
-    def accept(self, token: str) -> bool:
-        return self.next == token and bool(self.take())
-
-    def skip_group(self) -> None:
-        """Pass over the brackets that open here, and what they hold."""
-        closer = _CLOSERS[self.take()]
-        while not self.accept(closer):
-            if self.next in _CLOSERS:
-                self.skip_group()
-            elif not self.take():
-                raise PNaClError(f"unbalanced brackets in {self._text[:80]!r}")
-
-    def skip_numbers(self) -> bool:
-        """Pass over the rest of the array that has just opened, if it holds no address."""
-        depth = 1
-        for found in _SQUARE_OR_ADDRESS.finditer(self._text, self.start):
-            if found[0] in "@(":
-                break
-            depth += 1 if found[0] == "[" else -1
-            if not depth:
-                self.seek(found.end())
-                return True
-        return False
-
-    def since(self, start: int) -> str:
-        return self._text[start : self.start].rstrip()
-
-    def rest(self) -> str:
-        return self._text[self.start :]
 
 
 class Syntax:
@@ -319,9 +254,9 @@ class Syntax:
             first = Tokens((text := tokens.since(start))[1:])
             self.read_type(first)
             return NumberTable(type, text, first.since(0), self._element)
-        if word in _CLOSERS:
+        if word in CLOSERS:
             packed = word == "<" and type.kind == "struct" and tokens.accept("{")
-            members = self._members(type, "}" if packed else _CLOSERS[word], tokens)
+            members = self._members(type, "}" if packed else CLOSERS[word], tokens)
             if packed:
                 tokens.take()
             return Aggregate(type, members, tokens.since(start))
