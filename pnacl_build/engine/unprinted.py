@@ -17,21 +17,17 @@ _GROUP = re.compile(
     r'attributes #\d+ = \{(?: (?:"[^"]*"(?:="[^"]*")?|\w+(?:=\w+|\([^()]*\))?))+ \}'
 )
 _NODE = re.compile(r"![-\w.]+ = (?:distinct )?!(?!DILocation\((?!line: \d+, (?:column|scope)))")
-_ANOTHER_ENTITY = re.compile(r"=|(?:define|declare|module|uselistorder\w*)\s")
+_FUNCTION = re.compile(r"de(?:fine|clare)[\s{\[<%!]")
+_ASSEMBLY = re.compile(r"module\s")
 
 
 def top_level_is_as_printed(stubs: str) -> bool:
     """`stubs` is a module whose functions are empty. Its metadata is left out, to save time."""
-    kept = []
-    for line in stubs.split("\n"):
-        if line.startswith("!"):
-            node = _NODE.match(line)
-            if not node or _ANOTHER_ENTITY.search(line, node.end()):
-                return False
-        elif line.startswith("attributes ") and not _GROUP.fullmatch(line):
-            return False
-        else:
-            kept.append(line)
+    lines = stubs.split("\n")
+    kept = [line for line in lines if not line.startswith("!")]
+    groups = [line for line in kept if line.startswith("attributes ")]
+    if not (all(map(_GROUP.fullmatch, groups)) and _hold_only_metadata(lines)):
+        return False
     text = _ATTACHMENT.sub("", "\n".join(kept))
     try:
         return _compared(llvm.canonical(text)) == _compared(text)
@@ -49,6 +45,14 @@ def is_valid(text: str) -> bool:
 
 def is_readable(stubs: str, text: str) -> bool:
     return top_level_is_as_printed(stubs) and is_valid(text)
+
+
+def _hold_only_metadata(lines: list[str]) -> bool:
+    """Whether each line that starts with `!` is one node, and nothing else follows it."""
+    nodes = [line for line in lines if line.startswith("!")]
+    text = "\n".join(nodes)
+    more = text.count("=") > len(nodes) or _FUNCTION.search(text) or _ASSEMBLY.search(text)
+    return not more and all(map(_NODE.match, nodes))
 
 
 def _compared(text: str) -> list[str]:

@@ -66,6 +66,7 @@ RESPELLINGS = [
     ("declare i32 @llvm.ctlz.i32(i32, i1 immarg) #0", ""),
     ("@g = global i32 5", "@h = global i8 1 @g = global i32 5"),
     ("!0 = !{}", "!0 = !{} @h = global i8 1"),
+    ("!0 = !{}", "!0 = !{} define{} @h() { ret {} {} }"),
     ('"key"="value"', '"key" = "value"'),
     ("%y = add i32 %x", "%y = add i32 %y"),
     ("%y = add i32 %x, 255", "%y = freeze i32 %y"),
