@@ -5,6 +5,8 @@ come before too, and those must pass: so the first failure that a user sees is t
 """
 
 import os
+import shutil
+import subprocess
 import sys
 from functools import cache
 from types import SimpleNamespace
@@ -13,8 +15,10 @@ from unittest import mock
 import pytest
 from places import ROOT
 
+from pnacl_build.backend.conformance.checks import FIRST_FAILURE
 from pnacl_build.backend.conformance.runner import Outcome, find_failure
 from pnacl_build.backend.conformance.suite import PROGRAM_NAMES, Machine, programs
+from pnacl_build.backend.dump import to_json
 from pnacl_build.backend.kit import equip
 from pnacl_build.backend.load import read
 
@@ -98,3 +102,28 @@ def test_a_mistake_is_caught_and_named(tmp_path, right, wrong, program, instruct
     assert [each.name for each in earlier if find_failure(each, MACHINE, run, path)] == []
     (check,) = find_failure(last, MACHINE, run, path).checks
     assert check.instruction == instruction
+
+
+JUMP = "`${s.kind} ${s.label};`"
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs node")
+@pytest.mark.parametrize(
+    ("right", "wrong", "program"),
+    [
+        (JUMP, f's.kind === "continue" ? "continue;" : {JUMP}', "flow"),
+        (JUMP, f's.kind === "continue" ? "" : {JUMP}', "flow"),
+        (JUMP, f's.label.startsWith("block") ? "" : {JUMP}', "flow"),
+        ("`table[${callee.name}]`", "`((a) => table[${callee.name}](a))`", "function-pointers"),
+    ],
+)
+def test_a_mistake_with_the_structured_form_is_caught(tmp_path, right, wrong, program):
+    compiler = shutil.copytree(ROOT / "examples" / "backend_js", tmp_path / "js") / "to_js.js"
+    assert compiler.read_text().count(right) == 1
+    compiler.write_text(compiler.read_text().replace(right, wrong))
+    (found,) = programs(Machine(), [program])
+    module = equip(read("a.ll", Machine().text(found.checks).encode()), structure=True, image=8)
+    script = subprocess.check_output(["node", compiler], input=to_json(module).encode())
+    (tmp_path / "a.js").write_bytes(script)
+    status = subprocess.call(["node", tmp_path / "a.js"], timeout=60)
+    assert 0 <= status - FIRST_FAILURE < len(found.checks)

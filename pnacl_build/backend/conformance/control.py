@@ -43,7 +43,7 @@ def equality() -> Iterator[Check]:
         yield Check("icmp eq i32", f"{x}, {y}", str(x == y).lower(), code)
 
 
-def calls(types: Sequence[str]) -> Iterator[Check]:
+def calls(types: Sequence[str], indirect: bool = False) -> Iterator[Check]:
     """A function returns one of its arguments. There are more than a machine has registers for."""
     arguments = [
         real(type, index - 4.25) if type in REALS else integer(type, -(123456789**index))
@@ -52,10 +52,16 @@ def calls(types: Sequence[str]) -> Iterator[Check]:
     parameters = ", ".join(f"{x.type} %p{index}" for index, x in enumerate(arguments))
     for index, x in enumerate(arguments):
         name = f"pick{index}.{'.'.join(types)}"
+        what = f"a function that returns argument {index + 1} of 12, {x.type} {x}"
+        code, callee = "", f"@{name}"
+        if indirect:
+            type = f"{x.type} ({', '.join(each.type for each in arguments)})*"
+            code = f"%at$ = ptrtoint {type} {callee} to i32\n%f$ = inttoptr i32 %at$ to {type}\n"
+            what, callee = f"a pointer to {what}", "%f$"
         yield gives(
             "call",
-            f"a function that returns argument {index + 1} of 12, {x.type} {x}",
-            f"%r$ = call {x.type} @{name}({', '.join(map(argument, arguments))})",
+            what,
+            f"{code}%r$ = call {x.type} {callee}({', '.join(map(argument, arguments))})",
             x,
             function(name, x.type, parameters, f"ret {x.type} %p{index}"),
         ).needing(*features(*types))

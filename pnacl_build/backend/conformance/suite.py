@@ -9,6 +9,7 @@ from pnacl_build.backend.conformance import control, memory, operations, regions
 from pnacl_build.backend.conformance.checks import PASSED, Check, program_text
 from pnacl_build.backend.conformance.meaning import REALS
 from pnacl_build.backend.conformance.operations import INTEGERS
+from pnacl_build.backend.conformance.paths import paths
 
 WASM32 = "wasm32-unknown-wasip1"
 _NATIVE = {
@@ -83,14 +84,15 @@ def _all() -> Iterator[tuple[str, str, Iterable[Check]]]:
         yield opcode, "divide", operations.integer_arithmetic(opcode)
     yield "select", "", operations.selects((*INTEGERS, "i1"))
     yield "phi", "", control.phis((*INTEGERS, "i1"))
-    yield "flow", "", control.flow()
-    yield "switch", "switch", control.switches()
+    yield "flow", "", chain(control.flow(), paths("br"))
+    yield "switch", "switch", chain(control.switches(), paths("switch"))
     yield "functions", "", chain(control.recursion(), control.names())
     yield "unreachable", "", control.traps_not_reached()
     yield "trap", "", control.trap()
     yield "load", "", chain(memory.variables(), memory.loads(INTEGERS))
     yield "store", "", chain(memory.stores(INTEGERS), memory.access_order())
-    yield "function-pointers", "", control.function_pointers()
+    indirect = (control.calls(types, indirect=True) for types in (("i32",), ("i32", "i64")))
+    yield "function-pointers", "", chain(control.function_pointers(), *indirect)
     yield "relocations", "", memory.relocations()
     yield "alloca", "alloca", regions.allocas()
     yield "stacksave", "alloca", regions.stack_marks()
@@ -102,6 +104,7 @@ def _all() -> Iterator[tuple[str, str, Iterable[Check]]]:
     yield "float-memory", "float", chain(memory.stores(REALS), memory.loads(REALS))
     moves = (
         control.calls(("float", "i32", "double")),
+        control.calls(("float", "i32", "double"), indirect=True),
         operations.selects(REALS),
         control.phis(REALS),
     )
