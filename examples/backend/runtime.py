@@ -8,7 +8,7 @@ import os
 import struct
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import NoReturn
 
@@ -229,14 +229,16 @@ wasi_args_sizes_get, wasi_args_get = partial(_sizes, _ARGUMENTS), partial(_strin
 wasi_environ_sizes_get, wasi_environ_get = partial(_sizes, []), partial(_strings, [])
 
 
-def _buffers(vectors: int, count: int) -> Iterator[tuple[int, int]]:
-    return struct.iter_unpack("<II", memory[span(vectors, 8 * count)])
+def _first_buffer(vectors: int, count: int) -> tuple[int, int]:
+    """A call may move fewer bytes than it was asked to, and libc then calls again."""
+    buffers = struct.iter_unpack("<II", memory[span(vectors, 8 * count)])
+    return next((buffer for buffer in buffers if buffer[1]), (0, 0))
 
 
 def wasi_fd_write(descriptor: int, vectors: int, count: int, written: int) -> int:
     if descriptor not in (1, 2):
         return BAD_DESCRIPTOR
-    data = b"".join(memory[span(*buffer)] for buffer in _buffers(vectors, count))
+    data = memory[span(*_first_buffer(vectors, count))]
     store32(memory, written, os.write(descriptor, data))
     return 0
 
@@ -244,7 +246,7 @@ def wasi_fd_write(descriptor: int, vectors: int, count: int, written: int) -> in
 def wasi_fd_read(descriptor: int, vectors: int, count: int, received: int) -> int:
     if descriptor != 0:
         return BAD_DESCRIPTOR
-    address, length = next((buffer for buffer in _buffers(vectors, count) if buffer[1]), (0, 0))
+    address, length = _first_buffer(vectors, count)
     data = os.read(descriptor, length)
     write(address, data)
     store32(memory, received, len(data))

@@ -134,9 +134,8 @@ def test_the_sample_program_prints_the_same(tmp_path):
     assert expected.status == 0
     assert expected.output
     program = (project / "build" / "ledger.pnacl.ll").read_text(encoding="utf-8")
-    status, output = run_in_python(tmp_path, program)
-    # The last line counts calls, and libc makes fewer when the system will not describe a stream.
-    assert (status, output.splitlines()[:-1]) == (0, expected.output.splitlines()[:-1])
+    # The last line counts libc's calls too. Both systems write one buffer at a time.
+    assert run_in_python(tmp_path, program) == (0, expected.output)
 
 
 @needs_node
