@@ -1,6 +1,7 @@
 """Gives a stable file to a back end as read-only objects."""
 
 import os
+from collections.abc import Collection
 from types import MappingProxyType
 from typing import Unpack
 
@@ -35,6 +36,8 @@ def read(name: str, contents: bytes, positions: bool = False) -> model.Module:
     notes = file.notes
     if not positions:
         notes.lines.clear()
+    for ref in _mistakable(file.symbols):
+        file.make_way(ref)
     variables, functions = {}, {}
     with undisturbed():
         for ref, symbol in file.symbols.items():
@@ -79,6 +82,20 @@ def _names(refs: list[str]) -> tuple[str, ...]:
     return tuple(map(name_of, refs))
 
 
+def _mistakable(refs: Collection[str]) -> list[str]:
+    """LLVM tells `%0` from `%"0"`, which differ only in their quotes."""
+    return [ref for ref in refs if ref[1:].isdigit() and f'{ref[0]}"{ref[1:]}"' in refs]
+
+
+def _told_apart(body: Function) -> Function:
+    values = {each.ref: each for each in (*body.parameters, *body.blocks, *body.instructions())}
+    for ref in _mistakable(values):
+        names, value = set(map(name_of, values)), values[ref]
+        while name_of(value.ref) in names:
+            value.ref += ".local"
+    return body
+
+
 def _variable(file: StableModule, variable: FlatVariable) -> model.Variable:
     pieces, relocations, offset = [], [], 0
     bases = {at: name_of(ref) for at, ref in file.notes.distances.get(variable.ref, ())}
@@ -106,7 +123,7 @@ def _function(file: StableModule, symbol: FunctionSymbol) -> model.Function:
     values, notes = _Values(), file.notes
     blocks = []
     if symbol.defined:
-        body = file.located(read_body(file, symbol))
+        body = _told_apart(file.located(read_body(file, symbol)))
         for block in body.blocks:
             instructions = [_instruction(body, found, values) for found in block.instructions]
             blocks.append(model.Block(name_of(block.ref), tuple(instructions)))

@@ -163,14 +163,14 @@ class _Tree:
             if target != heaviest:
                 bodies[target] = self._arm(node, target, after if heaviest is None else None, depth)
         if last.opcode == "br":
-            out.append(If(last.operands[0], bodies[targets[0]], bodies[targets[1]]))
+            out.append(If(last.operands[0], bodies[targets[0]], bodies[targets[1]], last.position))
         else:
             values: dict[int, list[Constant]] = {}
             for value, target in zip(last.operands[1:], targets[1:], strict=True):
                 if target != targets[0] and isinstance(value, Constant):
                     values.setdefault(target, []).append(value)
             cases = (Case(tuple(found), bodies[target]) for target, found in values.items())
-            out.append(Switch(last.operands[0], tuple(cases), bodies[targets[0]]))
+            out.append(Switch(last.operands[0], tuple(cases), bodies[targets[0]], last.position))
         return heaviest
 
     def _is_inline(self, source: int, target: int) -> bool:
@@ -203,7 +203,7 @@ class _Tree:
         if self._breaks[follower] == 1 and isinstance(first, If):
             rest, ending = tuple(body[1:]), (Break(label),)
             if first.then[-1:] == ending and not first.otherwise:
-                return [If(first.condition, first.then[:-1], rest)]
+                return [If(first.condition, first.then[:-1], rest, first.position)]
             if first.otherwise[-1:] == ending and not first.then:
-                return [If(first.condition, rest, first.otherwise[:-1])]
+                return [If(first.condition, rest, first.otherwise[:-1], first.position)]
         return [Scope(label, tuple(body))]

@@ -16,7 +16,9 @@ from pnacl_build.backend import graph
 from pnacl_build.backend.instructions import changed, copy, jump, successors
 from pnacl_build.backend.liveness import Liveness
 from pnacl_build.backend.pointers import in_one_frame, without_pointers
-from pnacl_build.link.model import Block, Flat, Function, Instruction, Local, Value
+from pnacl_build.link.model import Block, Flat, Function, Global, Instruction, Local, Value
+
+_SETJMP = Global("i32", "llvm.nacl.setjmp")
 
 
 def flatten(function: Function) -> Flat:
@@ -53,6 +55,7 @@ class _Variables:
         self._preferred: dict[str, int] = {}  # by web
         self._wanted = 0  # those that some web prefers
         self._spares: dict[str, Local] = {}
+        self._unshared = set(self._kept_for_longjmp())
 
     def flat(self) -> Flat:
         taken = 0
@@ -71,6 +74,14 @@ class _Variables:
         blocks, first = tuple(self._written()), len(self._parameters)
         return Flat(tuple(self._all[:first]), tuple(self._all[first:]), blocks)
 
+    def _kept_for_longjmp(self) -> Iterator[str]:
+        """What is needed after a `setjmp` is needed after any call too, though no edge says so."""
+        for index, block in enumerate(self._blocks):
+            if any(_SETJMP in found.operands for found in block.instructions):
+                yield from self._live.names(self._live.at_end[index])
+                for found in block.instructions:
+                    yield from (each.name for each in found.operands if isinstance(each, Local))
+
     def _set_of(self, values: int) -> int:
         return sum(1 << self._homes[name] for name in self._live.names(values))
 
@@ -81,6 +92,11 @@ class _Variables:
 
     def _assign(self, name: str, type: str, taken: int) -> int:
         """Values that meet in a phi try for one variable, so that no move is needed."""
+        if name in self._unshared:
+            self._new(type)
+            self._homes[name] = home = len(self._all) - 1
+            self._of_type[type] ^= 1 << home
+            return 1 << home
         if not self._of_type.get(type, 0) & ~taken:
             self._new(type)
         free, web = self._of_type[type] & ~taken, self._webs.get(name)

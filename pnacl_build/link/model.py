@@ -107,6 +107,7 @@ class If:
     condition: Value
     then: tuple[Statement, ...]
     otherwise: tuple[Statement, ...]
+    position: Position | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,6 +123,7 @@ class Switch:
     value: Value
     cases: tuple[Case, ...]
     default: tuple[Statement, ...]
+    position: Position | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,10 @@ import random
 from dataclasses import replace
 
 import pytest
+from trees import statements
 
+from pnacl_build.backend.conformance.suite import Machine, programs
+from pnacl_build.backend.load import read
 from pnacl_build.backend.structure import structure
 from pnacl_build.backend.variables import flatten
 from pnacl_build.ir.graphs import Dominators
@@ -149,14 +152,6 @@ class Run:
         return None
 
 
-def statements(body, depth=0):
-    for statement in body:
-        yield statement, depth
-        inner = [getattr(statement, name, ()) for name in ("body", "then", "otherwise", "default")]
-        for each in (*inner, *(case.body for case in getattr(statement, "cases", ()))):
-            yield from statements(each, depth + 1)
-
-
 def depth_of(tree):
     return max(depth for _, depth in statements(tree.body))
 
@@ -229,3 +224,12 @@ def test_slots_share_a_frame_unless_they_may_be_given_back(callee, allocas):
     code.insert(17, Instruction("call", "ptr", "mark", (Global("ptr", callee),)))
     (block,) = flatten(replace(function, blocks=(Block("0", tuple(code)),))).blocks
     assert sum(found.opcode == "alloca" for found in block.instructions) == allocas
+
+
+def test_nothing_overwrites_what_a_longjmp_comes_back_to():
+    machine = Machine(setjmp=True)
+    module = read("a.ll", machine.text(programs(machine, ["setjmp"])[0].checks).encode())
+    (function,) = (f for name, f in module.functions.items() if name.startswith("test."))
+    code = [found for block in flatten(function).blocks for found in block.instructions]
+    kept = code[0]  # n + 100, which is dead on the path that jumps
+    assert [found for found in code if found.result == kept.result] == [kept]

@@ -77,6 +77,26 @@ def test_variables_are_bytes_and_relocations(module):
     assert (errno.data, errno.size, errno.thread_local) == (None, 4, True)
 
 
+def test_a_number_and_a_name_of_the_same_digits_stay_apart(tmp_path):
+    text = """
+@0 = internal global [1 x i8] c"a", align 1
+@"0" = global [1 x i8] c"b", align 1
+
+define i32 @f(i32 %"0") {
+entry:
+  %"0.local" = ptrtoint [1 x i8]* @0 to i32
+  %0 = sub i32 %"0.local", %"0"
+  ret i32 %0
+}
+"""
+    module = loaded(tmp_path, stable(text))
+    assert {n: v.data for n, v in module.variables.items()} == {"0.local": b"a", "0": b"b"}
+    address, difference, ret = module.functions["f"].blocks[0].instructions
+    assert address.operands == (Global("ptr", "0.local"),)
+    assert [each.name for each in difference.operands] == ["0.local", "0"]
+    assert difference.result == ret.operands[0].name == "0.local.local"
+
+
 def test_a_huge_variable_loads(tmp_path):
     assert len(loaded(tmp_path, stable(STABLE)).variables["huge"].data) == 2**30
 

@@ -4,12 +4,14 @@ import json
 import re
 
 import pytest
+from trees import statements
 from wasm_programs import zig
 
 import pnacl_build
 from pnacl_build.backend.dump import to_json
+from pnacl_build.backend.kit import equip
 from pnacl_build.backend.load import read
-from pnacl_build.link.model import Global, Position
+from pnacl_build.link.model import Global, If, Position, Switch
 from pnacl_build.support.errors import PNaClError
 
 SOURCE = """\
@@ -137,6 +139,17 @@ def test_they_are_given_only_when_asked_for_and_reach_the_other_forms(ir, tmp_pa
     )
     (block,) = json.loads(to_json(module))["functions"][MAIN]["blocks"]
     assert {"file": "source.c", "line": 9} in [i.get("position") for i in block["instructions"]]
+
+
+def test_a_branch_keeps_its_position_in_the_tree(ir):
+    def branches(without):
+        text = pnacl_build.simplify(ir, without=without)
+        module = equip(read("a.ll", text.encode(), positions=True), structure=True)
+        found = (each for each, _ in statements(module.functions["step"].structured.body))
+        return {(type(each), each.position) for each in found if isinstance(each, If | Switch)}
+
+    assert (Switch, Position("source.c", 5)) in branches(None)
+    assert (If, Position("source.c", 5)) in branches("switch")
 
 
 def test_a_function_that_was_edited_by_hand_has_none(ir):
