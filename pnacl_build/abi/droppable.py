@@ -10,7 +10,7 @@ from functools import cache
 from pnacl_build.abi.assembly import first_effect
 from pnacl_build.ir.module import Module
 from pnacl_build.ir.signature import Signature
-from pnacl_build.ir.symbols import FunctionSymbol, Symbol, Variable
+from pnacl_build.ir.symbols import LINKAGES, FunctionSymbol, Symbol, Variable
 from pnacl_build.ir.text import unquote
 from pnacl_build.ir.types import I32, PTR
 from pnacl_build.support.errors import PNaClError
@@ -27,10 +27,7 @@ _CONVENTIONS = _words("""
     x86_64_sysvcc win64cc intel_ocl_bicc arm_apcscc arm_aapcscc arm_aapcs_vfpcc aarch64_vector_pcs
     riscv_vector_cc riscv_vls_cc spir_func
 """)
-_LINKAGES = _words("""
-    private internal available_externally linkonce linkonce_odr weak weak_odr extern_weak
-    dso_local hidden protected dllimport dllexport
-""")
+_BINDINGS = LINKAGES | _words("dso_local hidden protected dllimport dllexport")
 _FUNCTION_PROMISES = _words("""
     allockind allocsize builtin convergent memory mustprogress nobuiltin nocallback
     nocreateundeforpoison nodivergencesource noduplicate nofree nomerge norecurse noreturn nosync
@@ -85,7 +82,7 @@ _JUMP_POINTS = ("@setjmp", "@_setjmp", "@sigsetjmp", "@__sigsetjmp")
 @cache
 def _objection_to_convention(convention: str) -> str | None:
     for word in _ARGUMENTS.sub("", convention).split():
-        if word not in _CONVENTIONS and word not in _LINKAGES:
+        if word not in _CONVENTIONS and word not in _BINDINGS:
             way_out = _HANDLER if "intr" in word else "use the C convention"
             return f"the calling convention {word} has no stable form; {way_out}"
     return None

@@ -18,7 +18,15 @@ from pnacl_build.ir.mistakes import (
 )
 from pnacl_build.ir.requests import request
 from pnacl_build.ir.signature import Parameter, Signature
-from pnacl_build.ir.symbols import LAST_PRIORITY, FunctionSymbol, Helper, Structor, Symbol, Variable
+from pnacl_build.ir.symbols import (
+    LAST_PRIORITY,
+    LINKAGES,
+    FunctionSymbol,
+    Helper,
+    Structor,
+    Symbol,
+    Variable,
+)
 from pnacl_build.ir.text import global_ref
 from pnacl_build.ir.types import VOID, Type
 from pnacl_build.ir.values import (
@@ -29,16 +37,7 @@ from pnacl_build.ir.values import (
 if TYPE_CHECKING:
     from pnacl_build.ir.builder import Builder
 
-_LINKAGES = (
-    "internal",
-    "private",
-    "external",
-    "weak",
-    "weak_odr",
-    "linkonce",
-    "linkonce_odr",
-    "common",
-)
+_OF_A_DEFINITION = LINKAGES - {"available_externally", "appending", "extern_weak"} | {"external"}
 _TARGET = re.compile(r' (?:"(?:target-cpu|target-features|use-soft-float)"="[^"]*"|noredzone\b)')
 
 
@@ -106,7 +105,7 @@ class SymbolBuilder(Emitter):
         With `keep`, the linker leaves it in the program even if nothing uses it.
         """
         expect_constant(initializer, "an initialiser")
-        expect_name(linkage, _LINKAGES, "a linkage for a new variable")
+        expect_name(linkage, _OF_A_DEFINITION, "a linkage for a new variable")
         before = "global " if linkage == "external" else f"{linkage} global "
         symbol = Variable(global_ref(name), initializer.type, before, lambda: initializer)
         symbol.kept = keep

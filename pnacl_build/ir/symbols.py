@@ -12,7 +12,7 @@ from pnacl_build.ir.types import PTR, Type, primitive
 from pnacl_build.ir.values import Value
 
 LAST_PRIORITY = 65535  # of a constructor, and the default
-_LINKAGES = frozenset((
+LINKAGES = frozenset((
     "private", "internal", "available_externally", "linkonce", "weak", "common", "appending",
     "extern_weak", "linkonce_odr", "weak_odr",
 ))  # fmt: skip
@@ -28,7 +28,7 @@ class Symbol(Value):
         self.before = before  # linkage and the like, with a trailing space
         self.after = after
         first = before.partition(" ")[0]
-        self.linkage = first if first in _LINKAGES else "external"
+        self.linkage = first if first in LINKAGES else "external"
         self.defined = defined
 
     @property

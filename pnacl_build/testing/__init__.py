@@ -13,7 +13,7 @@ from typing import Any
 from pnacl_build.api import simplify
 from pnacl_build.ir.reader import target_string
 from pnacl_build.testing.executable import Executable, Trap
-from pnacl_build.translator.codegen import HEADER
+from pnacl_build.translator.codegen import WASM_HEADER
 
 __all__ = ["Executable", "Snippet", "Trap"]
 
@@ -26,7 +26,7 @@ class Snippet:
 
     def __init__(self, source: str, **options: Any) -> None:
         if not target_string(source, "triple") and not target_string(source, "datalayout"):
-            source = HEADER.replace("\n", " ") + source  # so that no line's number changes
+            source = WASM_HEADER.replace("\n", " ") + source  # so that no line's number changes
         self.source = source
         self.text = simplify(source, **{"name": "<snippet>", **options})
 

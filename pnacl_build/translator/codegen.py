@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pnacl_build.frontend.llvm import binding, parse
 
 TRIPLE = "wasm32-unknown-wasip1"
-HEADER = (
+WASM_HEADER = (
     'target datalayout = "e-m:e-p:32:32-p10:8:8-p20:8:8-i64:64-i128:128-n32:64-S128-ni:1:10:20"\n'
     f'target triple = "{TRIPLE}"\n'
 )

@@ -13,7 +13,7 @@ from pnacl_build.engine.outline import partition
 from pnacl_build.ir.symbols import FunctionSymbol, Symbol
 from pnacl_build.ir.text import GLOBAL, renamed
 from pnacl_build.support import workers
-from pnacl_build.translator.codegen import HEADER, emit_object
+from pnacl_build.translator.codegen import WASM_HEADER, emit_object
 
 OBJECT_TEXT_BYTES = 1_000_000
 
@@ -60,5 +60,5 @@ def emit_objects(
     for refs in filter(None, partition(sizes, max(1, sum(sizes.values()) // OBJECT_TEXT_BYTES))):
         own = "".join(definitions[ref] for ref in refs)
         elsewhere = (declarations.keys() & GLOBAL.findall(own)).difference(refs)
-        parts.append("".join([HEADER, own, *(declarations[ref] for ref in sorted(elsewhere))]))
+        parts.append("".join([WASM_HEADER, own, *(declarations[ref] for ref in sorted(elsewhere))]))
     return workers.each(emit_object, [(part, features) for part in parts], jobs)
