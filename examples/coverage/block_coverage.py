@@ -20,6 +20,10 @@ def string(b: Builder, name: str, text: str) -> Value:
     return b.variable(f"coverage.{name}", pb.byte_array(text.encode(errors="replace") + b"\0"))
 
 
+def step(b: Builder) -> Value:
+    return b.variable("coverage.step", constant(I32, 1))  # 0 while printing, which uses libc too
+
+
 def print_counts(b: Builder, labels: Value, counts: Value, size: Value) -> None:
     def row(at: Value) -> Value:
         text, count = b.load(PTR, b.offset(labels, at), 4), b.load(I32, b.offset(counts, at), 4)
@@ -28,6 +32,7 @@ def print_counts(b: Builder, labels: Value, counts: Value, size: Value) -> None:
             b.call_external("dprintf", I32, stream, format, text, count, fixed=2)
         return b.add(at, 4)
 
+    b.store(constant(I32, 0), step(b), 4)
     b.while_(lambda at: b.icmp("ult", at, size), row, constant(I32, 0))
 
 
@@ -41,14 +46,14 @@ def count_blocks(function: Function) -> None:
         with pb.at_start(function, block) as b:
             counts = b.variable(f"coverage.counts.{name}", constant(pb.array(len(labels), I32), 0))
             counter = b.offset(counts, 4 * number)
-            b.store(b.add(b.load(I32, counter, 4), 1), counter, 4)
+            b.store(b.add(b.load(I32, counter, 4), b.load(I32, step(b), 4)), counter, 4)
 
     def report(b: Builder) -> None:
         texts = [string(b, f"label.{n}.{name}", text) for n, text in enumerate(labels)]
         table = b.variable(f"coverage.labels.{name}", pb.constant_array(texts))
         b.call_helper("coverage", VOID, print_counts, table, counts, constant(I32, 4 * len(labels)))
 
-    b.destructor(f"coverage.{name}", report)
+    b.destructor(f"coverage.{name}", report, priority=0)  # after the program's own
 
 
 @pb.hookimpl
