@@ -132,7 +132,6 @@ def _parser(name: str) -> ArgumentParser:
     match name:
         case "simplify":
             _add_options(parser, LOWERING)
-            _add_options(parser.add_argument_group("seeing what happens"), OBSERVING)
         case "passes":
             _add_options(parser, LOWERING)
         case "check":
@@ -157,6 +156,8 @@ def _parser(name: str) -> ArgumentParser:
             )
         case "conformance":
             _add_conformance(parser)
+    if name in ("simplify", "link"):
+        _add_options(parser.add_argument_group("seeing what happens"), OBSERVING)
     if name in _WITH_PLUGINS:
         _add_discovery(parser.add_argument_group("plugins"))
     return parser

@@ -54,10 +54,9 @@ class FunctionCache:
         }
         return {ref: lowered for ref, lowered in found.items() if lowered}
 
-    def save(self, results: Mapping[str, Lowered]) -> None:
-        self._store.put(
-            {self._keys[ref]: self._encoded(ref, item) for ref, item in results.items()}
-        )
+    def entries(self, results: Mapping[str, Lowered]) -> dict[bytes, bytes]:
+        """For the store. They describe the module as the passes saw it, so ask before editing."""
+        return {self._keys[ref]: self._encoded(ref, item) for ref, item in results.items()}
 
     def _consulted(self, ref: str, name: str) -> str:
         if name != POSITIONS:

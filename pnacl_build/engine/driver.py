@@ -172,7 +172,8 @@ def _lower_again(data: bytes, pipeline: Pipeline, run: Run) -> Result:
             "run; link its modules again, with the plugin"
         )
     text = module.text() if report else without_blank_lines(stored_text(data))
-    require_rules(pipeline, violations(text, program=notes.kind == "program", rules=pipeline.rules))
+    program = notes.kind == "program"
+    require_rules(pipeline, violations(text, program=program, rules=pipeline.rules_for(program)))
     report = report or Report()
     report.outputs = recorded(module, pipeline)
     return Result(readable(text), report)

@@ -108,6 +108,7 @@ class ModuleJob:
         """Take those functions of a stable module through the pipeline that have yet to be."""
         lowerer = Lowerer(module, self.pipeline, self.report)
         if self._stepwise:
+            self.report.read = sum(count_instructions(s.body) for s in lowerer.definitions())
             self._in_steps(lowerer)
         elif wanted := {symbol.ref for symbol in lowerer.definitions()}:
             self._lower(Outline(module.text(draft=True), wanted), lowerer)
@@ -136,8 +137,9 @@ class ModuleJob:
             functions = FunctionCache(store, lowerer, outline)
             reused = functions.load()
             fresh = self._fresh(outline, lowerer, verify, reused)
+            entries = functions.entries(fresh)
             text = self._assembled(lowerer, reused | fresh)
-            functions.save(fresh)
+            store.put(entries)
         return text
 
     def _fresh(
@@ -188,7 +190,7 @@ class ModuleJob:
         self.report.outputs = side_outputs(lowerer.outputs, records)
         self.report.functions = len(results)
         if self.run.stats:
-            self.report.written = count_instructions(text)
+            self.report.written = sum(map(count_instructions, [text] if text else bodies.values()))
         return readable(text)
 
 

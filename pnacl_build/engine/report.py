@@ -23,6 +23,15 @@ class Report:
         for name, seconds in other.seconds.items():
             self.seconds[name] += seconds
 
+    def add(self, other: "Report") -> None:
+        """Add all of a run on other functions."""
+        self.absorb(other)
+        self.functions += other.functions
+        self.reused += other.reused
+        self.read += other.read
+        self.written += other.written
+        self.dumps += other.dumps
+
     def stats_text(self) -> str:
         lines = [
             f"functions: {self.functions}, of which {self.reused} reused",

@@ -47,9 +47,10 @@ def check_stable(lowerer: Lowerer, text: str) -> None:
     def type_of(ref: str) -> str | None:
         return types.get(ref) or (lowerer.symbols.type(symbols[ref]) if ref in symbols else None)
 
+    rules = pipeline.rules_for(lowerer.context == "program")
     require_rules(
         pipeline,
-        checker.violations_in_part(text, pipeline.int_bits, False, pipeline.rules, type_of)
+        checker.violations_in_part(text, pipeline.int_bits, False, rules, type_of)
         + checker.broken_lacks(text, lowerer.module.goal.target, False),
     )
 

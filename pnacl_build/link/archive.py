@@ -16,7 +16,9 @@ class Archive:
 
     def __init__(self, name: str, data: bytes) -> None:
         members = read_members(name, data).values()
-        self.modules = [read_module(f"{name}({member})", contents) for member, contents in members]
+        self.modules = [
+            read_linkable(f"{name}({member})", contents) for member, contents in members
+        ]
         self._providers: dict[str, StableModule] = {}
         for module in self.modules:
             for ref in defined_names(module):
@@ -29,11 +31,11 @@ class Archive:
 def make_archive(members: Sequence[tuple[str, bytes]]) -> bytes:
     """An archive of stable modules. It holds no folders, times or owners."""
     for name, contents in members:
-        read_module(name, contents)
+        read_linkable(name, contents)
     return pack(members)
 
 
-def read_module(name: str, data: bytes) -> StableModule:
+def read_linkable(name: str, data: bytes) -> StableModule:
     module = read_stable(name, data)
     require_whole(module)
     if module.notes.kind != "module":

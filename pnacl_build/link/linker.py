@@ -13,7 +13,7 @@ from pnacl_build.ir.symbols import FunctionSymbol, Symbol
 from pnacl_build.ir.target import DEFAULT_STACK_SIZE, Target
 from pnacl_build.ir.text import global_ref
 from pnacl_build.link import lacks, stage
-from pnacl_build.link.archive import Archive, read_module
+from pnacl_build.link.archive import Archive, read_linkable
 from pnacl_build.link.imports import require_allowed
 from pnacl_build.link.merge import Merger
 from pnacl_build.link.reach import Reach
@@ -29,9 +29,11 @@ from pnacl_build.support.errors import PNaClError
 
 if TYPE_CHECKING:
     from pnacl_build.engine.driver import Run
+    from pnacl_build.engine.report import Report
     from pnacl_build.plugins.records import Pipeline
 
 Structors = dict[str, list[tuple[int, str]]]  # priorities and functions, by table
+Rounds = list[list["Report"]]
 
 _ARCHIVES = (MAGIC, THIN_MAGIC)
 
@@ -51,14 +53,15 @@ def link(
     pipeline: "Callable[[Target], tuple[Pipeline, Run] | None] | None" = None,
     jobs: int = 1,
     outputs: dict[str, str] | None = None,
+    observe: "Callable[[Rounds], None] | None" = None,
     notify: Callable[[str], None] = lambda message: print(message, file=sys.stderr),
 ) -> str:
     """Each module or library is a file's name and contents. `notify` hears of waits and doubts.
 
     Given the machine, `pipeline` says which plugins cover the program, and how to run them.
-    `outputs` is given their side outputs.
+    `outputs` is given their side outputs, and `observe` what each run of the passes did.
     """
-    parsed = [read_module(*file) for file in modules if not file[1].startswith(_ARCHIVES)]
+    parsed = [read_linkable(*file) for file in modules if not file[1].startswith(_ARCHIVES)]
     if not parsed:
         raise PNaClError("there is nothing to link; give at least one module beside the libraries")
     packed = [*(file for file in modules if file[1].startswith(_ARCHIVES)), *libraries]
@@ -90,6 +93,8 @@ def link(
         from pnacl_build.engine.driver import recorded
 
         outputs.update(recorded(program, plugins[0]))
+    if observe:
+        observe(linker.reports)
     own = set(linker.inputs())
     for mismatch in linker.mismatches:
         if mismatch.caller in own:
@@ -131,6 +136,7 @@ class Linker:
     plugins: "tuple[Pipeline, Run] | None" = None  # for the modules' target
     lowering: "tuple[Pipeline, Run] | None" = None  # the same for the program's, if it has work
     closing: bool = False  # whether the one module is a program
+    reports: Rounds = field(default_factory=list)
     # Of the latest round:
     table: SymbolTable = field(default_factory=SymbolTable)
     live: set[Symbol] = field(default_factory=set)
@@ -170,7 +176,7 @@ class Linker:
         from pnacl_build.engine.driver import lower_stable
 
         assert self.plugins
-        lower_stable(program, *self.plugins)
+        self.reports[-1].append(lower_stable(program, *self.plugins))
         program.notes.spread_passes(symbol.ref for symbol in program.definitions())
 
     def _optimise(self, program: StableModule, wanted: Sequence[str]) -> None:
@@ -189,6 +195,7 @@ class Linker:
         self, wanted: Sequence[str], reserved: set[str], structors: Structors
     ) -> tuple[StableModule, list[str]]:
         """The program, and the global names that are new in it since it was merged."""
+        self.reports.append([])
         prepare = partial(stage.prepare, target=self.target, plugins=self._pipeline)
         table = self.table = SymbolTable(prepare)
         for module in self.modules:
@@ -211,12 +218,13 @@ class Linker:
         steps.append(partial(self._optimise, wanted=wanted))
         steps += lacks.steps(self.target, self.stack_size, closed, self.single_threaded)
         lowers = self.lowering or self.optimize or self.target != program.notes.target
-        stage.take(steps, program, last=not lowers)
+        stage.take(steps, program, last=not lowers, final=self.closing)
         if lowers:
             from pnacl_build.engine.driver import Run, lower_stable
             from pnacl_build.engine.edits import built_in_pipeline
 
-            lower_stable(program, *self.lowering or (built_in_pipeline(self.target), Run()))
+            how = self.lowering or (built_in_pipeline(self.target), Run())
+            self.reports[-1].append(lower_stable(program, *how))
             remove_unused(program)
         program.notes.gather_passes(symbol.ref for symbol in program.definitions())
         return program, [ref for ref in _global_names(program) if ref not in merged]

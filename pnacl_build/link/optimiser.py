@@ -46,7 +46,9 @@ def optimise(
     notes.spread_passes(symbol.ref for symbol in program.definitions())
     notes.lines.clear()  # LLVM is not told them, and moves every instruction
     pinned = _delicate(program)
-    visible = {*program.exports(), *notes.keep, *wanted}
+    # Those that passes have added, for which the link will start again.
+    structors = (ref for entries in program.structors.values() for _, ref in entries)
+    visible = {*program.exports(), *notes.keep, *wanted, *structors}
     # Lowering reuses a helper by its name, so one that LLVM may specialise gets another.
     for ref in sorted(notes.shared - visible - pinned):
         if ref.startswith("@pnacl.") and isinstance(program.symbols[ref], FunctionSymbol):

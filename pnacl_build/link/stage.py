@@ -11,7 +11,7 @@ from pnacl_build.link import lacks
 from pnacl_build.link.lacks import Step
 from pnacl_build.link.merge import Merger
 from pnacl_build.link.roots import Roots
-from pnacl_build.passes.program import placement, relocation, remainders, sections
+from pnacl_build.passes.program import late_accesses, placement, relocation, remainders, sections
 from pnacl_build.passes.program.control import jumps, tail_calls, throws
 from pnacl_build.passes.program.unused import remove_unused
 from pnacl_build.toolchain.installation import FROM_LIBCXX
@@ -62,14 +62,19 @@ def control_steps(program: StableModule, closed: bool, plugins: Step | None = No
     return [tail_calls.run, *steps]
 
 
-def take(steps: list[Step], program: StableModule, last: bool = True) -> None:
-    """Unless they are the `last`, what they leave unused stays, since a pass may yet call it."""
+def take(steps: list[Step], program: StableModule, last: bool = True, final: bool = True) -> None:
+    """Unless they are the `last`, what they leave unused stays, since a pass may yet call it.
+
+    A `final` program is on its way to a machine, and no plugin will see it again.
+    """
     edited = False
     for step in steps:
         step(program)
         if program.opened:
             from pnacl_build.engine.edits import write_back
 
+            if not final:
+                late_accesses.run(program)
             write_back(program)
             edited = True
     if edited and last:

@@ -43,7 +43,7 @@ def require_stable(
         from pnacl_build.engine.verification import require_rules
 
         require_rules(pipeline, broken_rules(text, pipeline.rules))
-    return program.notes.text() + readable(text)
+    return readable(program.notes.text() + text)
 
 
 def _left_out(module: StableModule, dead: list[Symbol]) -> str:

@@ -97,6 +97,11 @@ class Pipeline:
         running = [each for each in self.passes if program or each.stage != PROGRAM]
         return sorted({suffix for each in running for suffix in each.outputs})
 
+    def rules_for(self, program: bool) -> list[Rule]:
+        """A plugin's rules wait for the link if one of its passes does."""
+        late = {self.providers.get(each.name) for each in self.passes if each.stage == PROGRAM}
+        return [rule for rule in self.rules if program or self.providers[rule.name] not in late]
+
     def marks(self, program: bool) -> dict[str, str]:
         """What plugins do to a module or a program, as its link comments name it, and which do."""
         active = [each for each in self.passes if each.lack in (None, *self.without)]

@@ -11,7 +11,7 @@ from SCons.Util import flatten
 
 from pnacl_build.plugins.options import LINKING, LOWERING, LOWERING_AT_LINK, OBSERVING, Option, take
 from pnacl_build.plugins.resolve import Resolution, engine_signature
-from pnacl_build.scons import interrupts, jobs, variables, warm_up
+from pnacl_build.scons import interrupts, jobs, side_outputs, variables, warm_up
 from pnacl_build.scons.compiler import toolchain_signature
 from pnacl_build.scons.cores import share
 from pnacl_build.scons.record import distrust_if_altered, distrust_if_inputs_differ
@@ -144,7 +144,7 @@ class Simplify(Step):
 
 class Link(Step):
     command = "link"
-    options = (*LINKING, *LOWERING_AT_LINK)
+    options = (*LINKING, *LOWERING_AT_LINK, *OBSERVING)
 
     def signature(self, target: Any, sources: list[Any], env: Any) -> str:
         settings = take(LINKING, variables.values(env, LINKING))
@@ -168,11 +168,13 @@ class Link(Step):
         with variables.lock:
             resolution = variables.resolutions_for_link(env, target)[0]
             options = resolution.portable_options
+        observing = take(OBSERVING, variables.values(env, OBSERVING))
         how = (settings, options or resolution.options, cores, variables.cache_folder(env))
+        files = (side_outputs.suffixes_of(target), modules, libraries)
         if options:
-            _in_worker(jobs.link, target, modules, libraries, *how)
+            _in_worker(jobs.link, target, *files, *how, observing)
         else:  # a pass defined in an SConstruct exists only here
-            jobs.link(str(target), modules, libraries, *how)
+            jobs.link(str(target), *files, *how, observing)
 
 
 def _libraries(target: Any) -> list[Any]:

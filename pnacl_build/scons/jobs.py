@@ -45,10 +45,13 @@ def simplify(
     write_atomically(target, text.encode())
 
 
-def link(target: str, modules: list[str], libraries: list[str], *how: Any) -> None:
+def link(
+    target: str, suffixes: list[str], modules: list[str], libraries: list[str], *how: Any
+) -> None:
+    """Each of the `suffixes` is a target, even if the modules give no pass cause to write it."""
     from pnacl_build.link.fronts import link_with_plugins
 
-    outputs: dict[str, str] = {}
+    outputs = dict.fromkeys(suffixes, "")
     text = partial(link_with_plugins, outputs=outputs)(_named(modules), _named(libraries), *how)
     write_beside(target, outputs)
     write_atomically(target, text.encode())

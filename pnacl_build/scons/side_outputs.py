@@ -1,8 +1,10 @@
 """The files that plugins' passes write beside a target are further targets of its action."""
 
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
+from pnacl_build.plugins.options import LOWERING, LOWERING_AT_LINK
 from pnacl_build.plugins.resolve import Resolution
 from pnacl_build.scons import variables
 from pnacl_build.support.errors import PNaClError
@@ -10,11 +12,14 @@ from pnacl_build.support.errors import PNaClError
 
 def declare(target: Any, program: bool) -> None:
     executor = target.get_executor()
-    try:
-        suffixes = _suffixes(variables.resolution_for(executor.get_build_env(), target), program)
-    except PNaClError:
-        return  # the target reports it, if it is built
-    for suffix in suffixes:
+    env, suffixes = executor.get_build_env(), set[str]()
+    # A link has the integer limit of its modules, which may have yet to be built.
+    table, limits = (LOWERING_AT_LINK, variables.INT_BITS) if program else (LOWERING, ())
+    for fixed in [{"int_bits": bits} for bits in limits] or [{}]:
+        with suppress(PNaClError):  # the target reports it, if it is built
+            resolution = variables.resolution_for(env, target, table, **fixed)
+            suffixes.update(_suffixes(resolution, program))
+    for suffix in sorted(suffixes):
         side = target.dir.File(target.name + suffix)
         if side.has_builder():
             raise PNaClError(f"a plugin writes {side}, which is the target of another builder")
@@ -26,6 +31,12 @@ def declare(target: Any, program: bool) -> None:
         side.set_executor(executor)
         side.set_explicit(target.is_explicit)
         executor.batches[0].targets.append(side)
+
+
+def suffixes_of(target: Any) -> list[str]:
+    """Those that were declared."""
+    declared = target.get_executor().get_all_targets()
+    return [node.name.removeprefix(target.name) for node in declared[1:]]
 
 
 @cache

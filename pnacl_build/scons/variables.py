@@ -26,6 +26,7 @@ from pnacl_build.support.errors import PNaClError
 
 DEFAULT_CACHE = "#.pnacl-cache"
 STABLE_SUFFIX = ".pnacl.ll"
+INT_BITS = (32, 64)
 OPTIONS = tuple(dict.fromkeys((*LOWERING, *DISCOVERY, *OBSERVING, *LINKING)))
 
 # Hundreds of targets share a few configurations, and each is resolved once.
@@ -95,7 +96,7 @@ def discovery_options(env: Any, folder: Any) -> Options:
 def resolutions_for_link(env: Any, target: Any) -> list[Resolution]:
     """One for each integer limit, since a link has that of its modules whatever `env` says."""
     found, faults = [], []
-    for int_bits in (32, 64):
+    for int_bits in INT_BITS:
         try:
             resolution = resolution_for(env, target, LOWERING_AT_LINK, int_bits=int_bits)
             found.append(resolution.for_program())

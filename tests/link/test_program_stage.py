@@ -10,6 +10,7 @@ from pnacl_build import (
     DOUBLE,
     I32,
     I64,
+    PTR,
     FunctionPass,
     ModulePass,
     PNaClError,
@@ -202,3 +203,103 @@ def test_the_builder_and_the_command_agree_and_share_the_work(project):  # noqa:
     assert project.built("PNACL_MARK=7") == {"app.pnacl.ll"}
     assert "marked" in load(project.folder / "app.pnacl.ll").variables
     assert marks(project.read("app.pnacl.ll")) == {0}
+
+
+JUMPS = """
+    #include <setjmp.h>
+    static jmp_buf home; static volatile int result = 7;
+    __attribute__((noinline)) static void leave(int n) { if (n) longjmp(home, result); }
+    int main(int count, char **words) { int n = setjmp(home); if (!n) leave(count); return n; }"""
+THROWS = """
+    [[gnu::noinline]] static void leave(int n) { if (n) throw 6 + n; }
+    int main(int count, char **) { try { leave(count); } catch (int n) { return n; } }"""
+
+
+@pytest.mark.parametrize("stage", ["legal", "program"])
+@pytest.mark.parametrize(
+    ("name", "source", "flag"),
+    [("a.c", JUMPS, "-mexception-handling"), ("a.cpp", THROWS, "-fexceptions")],
+    ids=["longjmp", "throw"],
+)
+def test_a_sandbox_sees_the_accesses_that_unwinding_adds(name, source, flag, stage):
+    def mask(b, access):
+        masked = b.and_(b.cast("ptrtoint", access.operands[-1], I32), 2**30 - 1)
+        access.operands[-1] = b.cast("inttoptr", masked, PTR)
+
+    def sandbox(function):
+        rewrite(function, {"load": mask, "store": mask})
+
+    plugins = [Passes(FunctionPass(name="mask", purpose="a test", stage=stage, run=sandbox))]
+    module = simplify(zig(name, source, flag, "-O1", "-S", "-emit-llvm"), plugins=plugins)
+    program = link_modules([module], libc=True, plugins=plugins)
+    for body in program.split("\ndefine ")[1:]:
+        assert body.count(f", {2**30 - 1}\n") >= len(re.findall("= load|  store", body)), body
+    assert run(program)[0] == 7
+
+
+def test_the_program_stage_can_be_watched(project):  # noqa: F811
+    project.write("marks.py", MARKS)
+    project.write("a.ll", WASM32 + "define i32 @main() {\n  ret i32 0\n}\n")
+    watch = "PNACL_STATS=1, PNACL_TIME_PASSES=1, PNACL_VERIFY_EACH=1, PNACL_PRINT_AFTER='mark'"
+    build = f'env.PNaClLink("app", env.PNaClSimplify("a.ll"), PNACL_PLUGINS=["marks.py"], {watch})'
+    project.sconstruct(ENV, build)
+    by_builder = project.scons().stderr
+    link = ["link", "a.pnacl.ll", "--plugin", "marks.py"]
+    flags = ["--stats", "--time-passes", "--verify-each", "--print-after", "mark"]
+    watched = project.command(*link, *flags)
+    assert watched.stdout == project.read("app.pnacl.ll") == project.command(*link).stdout
+    for said in (by_builder, watched.stderr):
+        assert f"store i32 {MARK}" in said.partition("; after mark\n")[2]
+        assert " ms  mark\n" in said and "functions: 1, of which 0 reused" in said
+    for reused in (0, 1):
+        assert f"{reused} reused" in project.command(*link, "--stats", "--cache", "kept").stderr
+    wrong = project.command("link", "a.pnacl.ll", "--print-after", "mark", status=1)
+    assert "unknown pass 'mark'" in wrong.stderr
+
+
+BY_LIMIT = """
+from pnacl_build import *
+@hookimpl
+def pnacl_passes(settings):
+    suffix = f".{settings['int_bits']}"
+    run = lambda function: function.record(suffix, function.symbol.name)
+    yield FunctionPass(name="list", purpose="a test", stage="program", outputs=[suffix], run=run)
+"""
+
+
+def test_a_links_side_outputs_follow_its_modules_limit(project):  # noqa: F811
+    project.write("limit.py", BY_LIMIT)
+    project.write("a.ll", WASM32 + "define i32 @main() {\n  ret i32 0\n}\n")
+    module = 'env.PNaClSimplify("a.ll", PNACL_INT_BITS=64)'
+    project.sconstruct(ENV, f'env.PNaClLink("app", {module}, PNACL_PLUGINS=["limit.py"])')
+    project.scons("app.pnacl.ll.64")
+    assert (project.read("app.pnacl.ll.64"), project.built()) == ("main", set())
+
+
+def test_a_plugins_rules_wait_for_the_link_with_its_pass():
+    source = "volatile double half = 0.5; int main(void) { return half + half; }"
+    module = simplify(compiled(source), plugins=[NoAddition])
+    assert "fadd double" in module and simplify(module, plugins=[NoAddition]) == module
+    assert "fadd double" not in link_modules([module], plugins=[NoAddition])
+    with pytest.raises(PNaClError, match="there is none"):
+        link_modules([module], plugins=[NoAddition], disable_passes=["add"])
+
+
+def test_a_constructor_of_a_pass_survives_the_optimiser_in_a_program_that_unwinds():
+    def greet(function):
+        with at_entry(function) as b:
+            b.constructor("greet", lambda b: b.call_external("putchar", I32, constant(I32, 10)))
+
+    plugins = [Passes(FunctionPass(name="greet", purpose="a test", stage="program", run=greet))]
+    module = simplify(zig("a.c", JUMPS, "-mexception-handling", "-O1", "-S", "-emit-llvm"))
+    assert run(link_modules([module], libc=True, optimize="s", plugins=plugins)) == (7, "\n")
+
+
+def test_the_cache_knows_whether_a_program_had_a_variable_of_a_pass(project):  # noqa: F811
+    project.write("marks.py", MARKS)
+    main = WASM32 + "define i32 @main() {\n  ret i32 0\n}\n"
+    how = {"plugins": [project.folder / "marks.py"], "mark": 7}
+    for code in (main, main + "@marked = global i32 5\n", main):
+        module = simplify(code)
+        program = link_modules([module], cache=project.folder, **how)
+        assert program == link_modules([module], **how) == simplify(program, **how)
