@@ -1,8 +1,8 @@
 """Takes a linked program through LLVM's optimiser, and lowers the result again.
 
 LLVM may change or remove any symbol but those that are visible from outside. A function that is
-pinned stays as it is. The link comments never leave the program, and a volatile access is a call
-that LLVM knows nothing of, so both survive.
+pinned is neither optimised nor inlined. The link comments never leave the program, and a volatile
+access is a call that LLVM knows nothing of, so both survive.
 """
 
 import re
@@ -49,6 +49,8 @@ def optimise(
     # Those that passes have added, for which the link will start again.
     structors = (ref for entries in program.structors.values() for _, ref in entries)
     visible = {*program.exports(), *notes.keep, *wanted, *structors}
+    withheld = _withheld(program)
+    visible.update(ref for symbol in withheld for ref in (symbol.ref, *program.named_by(symbol)))
     # Lowering reuses a helper by its name, so one that LLVM may specialise gets another.
     for ref in sorted(notes.shared - visible - pinned):
         if ref.startswith("@pnacl.") and isinstance(program.symbols[ref], FunctionSymbol):
@@ -61,7 +63,16 @@ def optimise(
         if not offenders:
             break
         pinned |= offenders
-    _replace_definitions(program, result, visible | pinned)
+    _replace_definitions(program, result + program.part(withheld, draft=True), visible | pinned)
+
+
+def _withheld(program: StableModule) -> list[FunctionSymbol]:
+    """LLVM sees only their declarations.
+
+    Even in a pinned function it cuts what follows a call that never returns, and that may be the
+    way to a handler.
+    """
+    return program.users_of(_UNWINDING)
 
 
 def _delicate(program: StableModule) -> set[str]:
@@ -70,18 +81,19 @@ def _delicate(program: StableModule) -> set[str]:
     found = {*filter(_DELICATE_HELPER.match, refs), *program.notes.without_handlers}
     if "float" in program.notes.without:
         found.update(ref for ref in refs if ref.endswith(_FLOAT_ROUTINES))
-    return found | {symbol.ref for symbol in program.users_of(_UNWINDING)}
+    return found
 
 
 def _ordinary_ir(program: StableModule, level: str, visible: set[str], pinned: set[str]) -> str:
     writer, apart = SymbolWriter(program), _kept_apart(program)
+    withheld = set(_withheld(program))
     native_integers = ":64" * (program.notes.int_bits == 64)  # with which the layout ends
     parts = [HEADER.replace(LAYOUT, LAYOUT + native_integers)]
     for ref, symbol in program.symbols.items():
         linkage = "" if ref in visible or ref in pinned else "internal "
         if ref.startswith("@llvm.nacl."):  # merged calls would have a variable order or operation
             parts.append(f"{writer.declaration(symbol).rstrip()} nomerge\n")
-        elif not symbol.defined:
+        elif not symbol.defined or symbol in withheld:
             parts += [writer.declaration(symbol)] * (not ref.startswith("@llvm."))
         elif isinstance(symbol, Variable):
             parts.append(writer.definition(symbol, linkage))
