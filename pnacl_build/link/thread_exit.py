@@ -15,7 +15,7 @@ from pnacl_build.ir.values import Value
 from pnacl_build.link.startup import PROCEDURE, Startup
 from pnacl_build.link.table import Binding, SymbolTable
 
-_REGISTER = "@__cxa_thread_atexit"
+_REGISTER, _DESTROY = "@__cxa_thread_atexit", "@pnacl.thread_exit"
 
 
 def thread_exit(table: SymbolTable, code: Startup, pull: Callable[[], None]) -> Binding | None:
@@ -56,4 +56,5 @@ def thread_exit(table: SymbolTable, code: Startup, pull: Callable[[], None]) -> 
     table.bind(_REGISTER, code.define(_REGISTER, Signature.of(I32, [PTR] * 3), register))
     table.add(code.module)  # again, now that it imports `malloc`
     pull()
-    return code.define("@pnacl.thread_exit", PROCEDURE, destroy)
+    code.module.notes.without_handlers.add(_DESTROY)  # C++ terminates if a destructor throws here
+    return code.define(_DESTROY, PROCEDURE, destroy)

@@ -94,6 +94,7 @@ def test_an_uncaught_exception_is_named_and_none_leaves_an_export(tmp_path):
     [
         "static int early = fail();",
         "struct Late { Late() { atexit([] { fail(); }); } } late;",
+        "thread_local struct Own { ~Own() noexcept(false) { fail(); } } own; auto used = &own;",
     ],
 )
 def test_constructors_and_exit_handlers_terminate(statement):
@@ -107,6 +108,20 @@ def test_constructors_and_exit_handlers_terminate(statement):
         int main() {{ try {{ leave(0); }} catch (int) {{ return 1; }} }}
     """
     assert run(link([cxx(source)], libc=True)).status == 9
+
+
+def test_a_handler_survives_the_optimiser_though_its_callee_never_returns():
+    source = """
+        static int caught;
+        [[gnu::noinline]] static void fail(int n) { throw n; }
+        [[gnu::noinline]] static int tried(int n) {
+            try { fail(n); } catch (int n) { return caught = n; }
+            return 1;
+        }
+        int main(int count, char **) { return tried(count + 2) + caught; }
+    """
+    module = c(source, "a.cpp", flags=(*FLAGS, "-O0"))
+    assert run(link([module], optimize="2")).status == 6
 
 
 def test_a_jump_does_not_pass_the_host():
