@@ -11,7 +11,7 @@ from pnacl_build.ir.constants import Undefined, constant
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.rewrite import rewrite
 from pnacl_build.ir.signature import Parameter, Signature, parameter
-from pnacl_build.ir.types import DOUBLE, I32, PTR, VOID
+from pnacl_build.ir.types import DOUBLE, I32, PTR
 from pnacl_build.ir.values import Block, Call, Instruction, Value
 
 # Between functions that have one of these, a mere `tail` is a guarantee.
@@ -52,7 +52,12 @@ def _renew_marks(function: Function) -> None:
 
 
 def _is_last(function: Function, block: Block, call: Instruction) -> bool:
-    """Whether the function only returns after it, though perhaps from a shared block."""
+    """Whether the function only returns its result after it, though perhaps from a shared block.
+
+    A call whose result is dropped may be an ordinary one: no chain leads from it back to `void`.
+    """
+    if function.signature.result.essential is not call.call.signature.result.essential:
+        return False
     results: set[Value] = {call}
     rest, seen = block.instructions[block.instructions.index(call) + 1 :], {block}
     while True:
@@ -65,18 +70,13 @@ def _is_last(function: Function, block: Block, call: Instruction) -> bool:
         seen.add(block)
     if others or last.op != "ret":
         return False
-    return not last.operands or (
-        (last.operands[0] in results or isinstance(last.operands[0], Undefined))
-        and function.signature.result.essential is call.call.signature.result.essential
-    )
+    return all(value in results or isinstance(value, Undefined) for value in last.operands)
 
 
 def _mark(b: Builder, call: Instruction) -> Value:
     signature = call.call.signature
     callee, *arguments = call.operands
     hidden = has_hidden_result(signature, b.goal.target)
-    if hidden and b.function.signature.result.type is VOID:
-        raise b.refuse("this tail call's result has nowhere to go; return it")
     parameters = list(signature.parameters)
     _pass_copies_in_place(b, parameters, arguments)
     if signature.fixed is not None and len(arguments) > signature.fixed:

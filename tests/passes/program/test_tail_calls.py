@@ -110,6 +110,35 @@ def test_a_call_that_cannot_come_back_needs_no_loop():
     assert "call i32 @last(" in program
 
 
+@pytest.mark.parametrize(("type", "without"), [("i64", ()), ("double", ("float",))])
+def test_a_dropped_result_is_written_nowhere(type, without):
+    source = f"""
+        @next = global ptr @wide
+        @cell = global [2 x i32] [i32 5, i32 6], align 8
+        define tailcc {type} @wide(i32 %n) noinline {{
+          %end = icmp eq i32 %n, 0
+          br i1 %end, label %out, label %more
+        more:
+          %m = sub i32 %n, 1
+          %f = load volatile ptr, ptr @next
+          %r = tail call tailcc {type} %f(i32 %m)
+          ret {type} %r
+        out:
+          ret {type} zeroinitializer
+        }}
+        define tailcc void @drop(ptr %unused, i32 %n) noinline {{
+          tail call tailcc {type} @wide(i32 %n)
+          ret void
+        }}
+        define i32 @run(i32 %n) {{
+          call tailcc void @drop(ptr @cell, i32 %n)
+          %r = load volatile i32, ptr @cell
+          ret i32 %r
+        }}"""
+    program = link([ir(source)], exports=["run"], without=without)
+    assert functions(program)("run", STEPS) == 5
+
+
 def test_a_copy_with_no_place_to_go_is_refused():
     source = """
         define tailcc void @f(ptr %p) {

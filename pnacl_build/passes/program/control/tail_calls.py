@@ -134,14 +134,10 @@ class _Chains:
         return self._loops[result]
 
     def _run(self, b: Builder) -> Value | None:
-        """Makes the pending call until there is none. One without a result may call any."""
+        """Makes the pending call until there is none."""
         result, entry = b.function.signature.result.type, b.block
         assert entry
-        arms = {
-            signature: b.new_block()
-            for signature in self._kinds
-            if result in (VOID, signature.result.type)
-        }
+        arms = {each: b.new_block() for each in self._kinds if each.result.type is result}
         top, done = b.new_block("next"), b.new_block("done")
         b.jump(top)
         b.enter(top)
