@@ -109,7 +109,14 @@ class SymbolBuilder(Emitter):
         before = "global " if linkage == "external" else f"{linkage} global "
         symbol = Variable(global_ref(name), initializer.type, before, lambda: initializer)
         symbol.kept = keep
-        return request(self.function, symbol)
+        found = request(self.function, symbol)
+        if isinstance(found, FunctionSymbol):
+            raise TypeError(f"{found.ref} is a function, and so cannot be a new variable")
+        if isinstance(found, Variable) and found is not symbol:
+            size, wanted = map(self.layout.size, (found.value_type, initializer.type))
+            if size < wanted:
+                raise TypeError(f"{found.ref} is there already, with {size} of {wanted} bytes")
+        return found
 
     def constructor(
         self, name: str, build: Callable[[Builder], object], priority: int = LAST_PRIORITY

@@ -65,6 +65,13 @@ MISTAKES = {
     "argument 1 must be a Value": lambda b, p, n, d: b.call_external("g", I32, 7),
     "initialiser must be a constant": lambda b, p, n, d: b.variable("v", n),
     "'static' is not a linkage": lambda b, p, n, d: b.variable("v", constant(I8, 0), "static"),
+    "@v is there already, with 1 of 8 bytes": lambda b, p, n, d: [
+        b.variable("v", constant(type, 0)) for type in (I8, I64)
+    ],
+    "@g is a function": lambda b, p, n, d: [
+        b.declare("g", I32, []),
+        b.variable("g", constant(I8, 0)),
+    ],
     "array must be a constant": lambda b, p, n, d: constant_array([n]),
     "`br` needs blocks": lambda b, p, n, d: b.jump(n),
     "'laod' is not an opcode": lambda b, p, n, d: b.emit("laod", I32, [p]),
