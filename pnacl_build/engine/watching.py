@@ -1,7 +1,7 @@
 """Records what a plugin's code looks at beyond its function, so that the cache can key on that."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Any, ParamSpec, TypeVar
 
 from pnacl_build.ir.module import Module
@@ -13,8 +13,7 @@ EVERYTHING = "*"
 
 _IN_EVERY_KEY = frozenset(("type", "op", "number", "computed", "__class__"))
 _OF_A_MODULE = frozenset((
-    "layout", "triple", "goal", "syntax", "attributes", "attribute_groups", "address_taken",
-    "positions", "can_define_imports", "__class__",
+    "layout", "triple", "goal", "address_taken", "positions", "can_define_imports", "__class__",
 ))  # fmt: skip
 _LEVELS = {"name": "", "ref": "", "body": BODY}
 
@@ -68,6 +67,8 @@ def _watched_module(kind: type) -> Any:
             return object.__getattribute__(module, name)
         if name in _OF_A_MODULE:  # working one out may look at more than its result depends on
             return recorded(set(), object.__getattribute__, module, name)
+        if name == "attributes":  # of groups that the function or a description has named
+            return partial(recorded, set(), object.__getattribute__(module, name))
         if name == "symbols":
             return _Symbols(object.__getattribute__(module, name))
         _records[-1].add(EVERYTHING)

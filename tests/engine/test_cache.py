@@ -150,6 +150,8 @@ def test_a_plugin_may_depend_on_any_initialiser(lower):
         (lambda f: len(f.module.symbols), "\n@table", "\n@new = global i8 0\n@table", 4),
         (lambda f: "@new" in f.module.symbols, "\n@table", "\n@new = global i8 0\n@table", 4),
         (lambda f: f.look_up("@field").body.count("11"), "%v, 10", "%v, 11", 4),
+        (lambda f: bool(f.module.attribute_groups), "\n@table", "\n@new = global i8 0\n@table", 4),
+        (lambda f: f.module.attributes(f.symbol.after), 'c"cd', 'c"xy', 0),
         (lambda f: f.look_up("@field").linkage, "%v, 10", "%v, 11", 1),
         (lambda f: f.look_up("@outside").after, "@outside(i32)", '@outside(i32) section "x"', 4),
         (lambda f: [x.initializer for x in strings(f)], 'c"cd', 'c"xy', 1),
