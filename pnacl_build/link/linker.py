@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from pnacl_build.abi.notes import Notes, is_wasm32
-from pnacl_build.abi.stable_module import StableModule
+from pnacl_build.abi.stable_module import StableModule, set_linkage
 from pnacl_build.ir.requests import NameTaken
 from pnacl_build.ir.symbols import FunctionSymbol, Symbol
 from pnacl_build.ir.target import DEFAULT_STACK_SIZE, Target
@@ -36,6 +36,7 @@ Structors = dict[str, list[tuple[int, str]]]  # priorities and functions, by tab
 Rounds = list[list["Report"]]
 
 _ARCHIVES = (MAGIC, THIN_MAGIC)
+_MOST_ROUNDS = 50
 
 
 def link(
@@ -142,6 +143,7 @@ class Linker:
     live: set[Symbol] = field(default_factory=set)
     files: dict[str, str] = field(default_factory=dict)  # where each definition came from
     mismatches: Sequence[Mismatch] = ()
+    lent: Sequence[str] = ()  # passes' internal variables, which their second run must find
 
     def program(self) -> StableModule:
         """The link starts again if passes ask for symbols that it left out, or add structors."""
@@ -161,6 +163,11 @@ class Linker:
                 program.structors = {table: [] for table in program.structors}
                 recursion.run(program)
                 return program
+            if len(self.reports) > _MOST_ROUNDS + len(reserved):
+                raise PNaClError(
+                    "plugins' passes keep asking for other routines, constructors or destructors; "
+                    "what a pass adds must depend on nothing but its function and its settings"
+                )
             wanted, expected = wanted + more, added
 
     def inputs(self) -> list[StableModule]:
@@ -176,7 +183,10 @@ class Linker:
         from pnacl_build.engine.driver import lower_stable
 
         assert self.plugins
+        before = set(program.variables())
         self.reports[-1].append(lower_stable(program, *self.plugins))
+        self.lent = [v.ref for v in program.variables() if v.is_local and v not in before]
+        _share(program, self.lent, True)
         program.notes.spread_passes(symbol.ref for symbol in program.definitions())
 
     def _optimise(self, program: StableModule, wanted: Sequence[str]) -> None:
@@ -196,6 +206,7 @@ class Linker:
     ) -> tuple[StableModule, list[str]]:
         """The program, and the global names that are new in it since it was merged."""
         self.reports.append([])
+        self.lent = ()
         prepare = partial(stage.prepare, target=self.target, plugins=self._pipeline)
         table = self.table = SymbolTable(prepare)
         for module in self.modules:
@@ -225,6 +236,7 @@ class Linker:
 
             how = self.lowering or (built_in_pipeline(self.target), Run())
             self.reports[-1].append(lower_stable(program, *how))
+            _share(program, self.lent, False)
             remove_unused(program)
         program.notes.gather_passes(symbol.ref for symbol in program.definitions())
         return program, [ref for ref in _global_names(program) if ref not in merged]
@@ -237,6 +249,12 @@ def _declaring(structors: Structors, triple: str, target: Target) -> StableModul
     refs = [ref for entries in structors.values() for _, ref in entries]
     module.add(*(FunctionSymbol(ref, PROCEDURE) for ref in refs))
     return module
+
+
+def _share(program: StableModule, refs: Iterable[str], shared: bool) -> None:
+    for ref in program.symbols.keys() & refs:
+        set_linkage(program.symbols[ref], "external" if shared else "internal")
+        (program.notes.shared.add if shared else program.notes.shared.discard)(ref)
 
 
 def _global_names(program: StableModule) -> list[str]:

@@ -143,7 +143,9 @@ def _replace_definitions(program: StableModule, result: str, visible: set[str]) 
     before = {ref: symbol.linkage for ref, symbol in program.symbols.items() if ref in visible}
     program.remove([ref for ref, symbol in program.symbols.items() if symbol.defined])
     notes.shared &= visible
+    structors = {table: list(entries) for table, entries in program.structors.items()}
     read_into(program, result)
+    program.structors = structors  # the withheld part lists them again
     for ref, symbol in program.symbols.items():
         if symbol.defined and ref in before:
             set_linkage(symbol, before[ref])

@@ -1,5 +1,6 @@
 """Plugins cover a whole program, each function once."""
 
+import itertools
 import re
 
 import pytest
@@ -303,3 +304,30 @@ def test_the_cache_knows_whether_a_program_had_a_variable_of_a_pass(project):  #
         module = simplify(code)
         program = link_modules([module], cache=project.folder, **how)
         assert program == link_modules([module], **how) == simplify(program, **how)
+
+
+def test_code_that_the_link_adds_late_shares_an_internal_variable_of_a_pass():
+    def count(function):
+        with at_entry(function) as b:
+            b.store(constant(I32, MARK), b.variable("marked", constant(I32, 0)))
+
+    plugins = [Passes(FunctionPass(name="count", purpose="a test", stage="program", run=count))]
+    module = simplify(zig("a.c", JUMPS, "-mexception-handling", "-O1", "-S", "-emit-llvm"))
+    for optimize in (None, "2"):
+        program = link_modules([module], libc=True, optimize=optimize, plugins=plugins)
+        assert re.findall(r"(?m)^@marked\S* = \w+", program) == ["@marked = internal"]
+
+
+def test_a_pass_that_never_asks_for_the_same_things_is_refused():
+    def ask(function):
+        if function.symbol.name == "main":
+            with at_entry(function) as b:
+                b.constructor(f"after.{next(rounds)}", lambda b: 0)
+
+    rounds = itertools.count()
+    plugin = Passes(
+        ModulePass(name="ask", purpose="a test", run=lambda m: [*map(ask, m.functions)])
+    )
+    module = simplify(WASM32 + "define i32 @main() {\n  ret i32 0\n}\n")
+    with pytest.raises(PNaClError, match="passes keep asking"):
+        link_modules([module], plugins=[plugin])
