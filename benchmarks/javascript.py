@@ -22,7 +22,7 @@ HERE = Path(__file__).parent
 TO_JS = HERE.parent / "examples" / "backend_js" / "to_js.js"
 _ROUNDS_OF_A_KERNEL = 50_000_000
 _KERNEL_MAIN = "unsigned {0}(unsigned);\nunsigned checksum(void) {{ return {0}({1}); }}\n"
-_MAIN = """#include <stdio.h>
+MAIN = """#include <stdio.h>
 unsigned checksum(void);
 int main(void) { printf("%u\\n", checksum()); }
 """
@@ -32,7 +32,7 @@ _RUN_BINARYEN = 'import { checksum } from "./theirs.mjs";\nconsole.log(checksum(
 def _build(sources: list[Path], flags: list[str], binaryen: Path, work: Path) -> None:
     """Writes ours.js and run.mjs, each of which prints `checksum()`."""
     cc = (*zig_command(), "cc", "--target=wasm32-wasi", "-mcpu=mvp", "-O2", "-g0", "-w", *flags)
-    (work / "main.c").write_text(_MAIN)
+    (work / "main.c").write_text(MAIN)
     for source in (*sources, work / "main.c"):
         run(*cc, "-S", "-emit-llvm", source, "-o", work / f"{source.stem}.ll")
         run(*PNACL, "simplify", f"{source.stem}.ll", "-o", f"{source.stem}.pnacl", folder=work)
