@@ -156,8 +156,7 @@ class Linker:
             except NameTaken as taken:
                 reserved.add(str(taken))
                 continue
-            self.table.pull([*self.archives, *self.routines, *self.runtime], asked)
-            more = [ref for ref in asked if ref in self.table.definitions and ref not in wanted]
+            more = self._left_out(asked, wanted)
             added = {table: sorted(found) for table, found in program.structors.items() if found}
             if not more and added == expected:
                 program.structors = {table: [] for table in program.structors}
@@ -169,6 +168,10 @@ class Linker:
                     "what a pass adds must depend on nothing but its function and its settings"
                 )
             wanted, expected = wanted + more, added
+
+    def _left_out(self, asked: Sequence[str], wanted: Sequence[str]) -> list[str]:
+        self.table.pull([*self.archives, *self.routines, *self.runtime], asked)
+        return [ref for ref in asked if ref in self.table.definitions and ref not in wanted]
 
     def inputs(self) -> list[StableModule]:
         """The user's files that are part of the link."""
@@ -226,6 +229,11 @@ class Linker:
         merged = set(_global_names(program))
         closed, plugins = bool(self.runtime), self._run_plugins if self.plugins else None
         steps = stage.steps(merger, roots, closed, plugins)
+        if self.optimize:  # which is too slow for a round that will be thrown away
+            stage.take(steps, program, last=False)
+            steps, asked = [], [ref for ref in _global_names(program) if ref not in merged]
+            if self._left_out(asked, wanted):
+                return program, asked
         steps.append(partial(self._optimise, wanted=wanted))
         steps += lacks.steps(self.target, self.stack_size, closed, self.single_threaded)
         lowers = self.lowering or self.optimize or self.target != program.notes.target
@@ -258,4 +266,6 @@ def _share(program: StableModule, refs: Iterable[str], shared: bool) -> None:
 
 
 def _global_names(program: StableModule) -> list[str]:
-    return [ref for ref, symbol in program.symbols.items() if not symbol.is_local]
+    """A helper that has been built is left out: no other definition of it would be better."""
+    helpers = {symbol.ref for symbol in program.definitions() if symbol.ref.startswith("@pnacl.")}
+    return [r for r, symbol in program.symbols.items() if not (symbol.is_local or r in helpers)]

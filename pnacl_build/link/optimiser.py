@@ -11,7 +11,7 @@ from copy import copy
 from functools import partial
 
 from pnacl_build.abi.checker import broken_rules
-from pnacl_build.abi.notes import HEADER, LAYOUT
+from pnacl_build.abi.notes import LAYOUT
 from pnacl_build.abi.reader import read_into
 from pnacl_build.abi.stable_module import StableModule, set_linkage
 from pnacl_build.abi.symbol_writer import SymbolWriter
@@ -88,7 +88,7 @@ def _ordinary_ir(program: StableModule, level: str, visible: set[str], pinned: s
     writer, apart = SymbolWriter(program), _kept_apart(program)
     withheld = set(_withheld(program))
     native_integers = ":64" * (program.notes.int_bits == 64)  # with which the layout ends
-    parts = [HEADER.replace(LAYOUT, LAYOUT + native_integers)]
+    parts = [f'target datalayout = "{LAYOUT}{native_integers}"\n']
     for ref, symbol in program.symbols.items():
         linkage = "" if ref in visible or ref in pinned else "internal "
         if ref.startswith("@llvm.nacl."):  # merged calls would have a variable order or operation
