@@ -10,6 +10,7 @@ from pathlib import Path
 import builds
 import emitted
 import scaling
+import timing
 from timing import PNACL, command, ratio, row, run, seconds
 
 import pnacl_build
@@ -36,6 +37,7 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--clang", default="clang-22")
     parser.add_argument("--wasm-opt", default="wasm-opt")
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--cpu", action="store_true", help="CPU time, in place of wall time")
     parser.add_argument("--only", nargs="+", choices=_PARTS, default=_PARTS)
     return parser.parse_args()
 
@@ -84,6 +86,8 @@ def _others(given: argparse.Namespace, small: Path, work: Path) -> None:
 
 def main() -> None:
     given = _arguments()
+    if given.cpu:
+        timing.clock = timing.cpu_time
     small = sorted(given.small.glob("*.ll"))
     row("Work", "Measured")
     row("---", "---")

@@ -1,4 +1,4 @@
-"""Whole-process wall times. Commands that are compared take turns, so they meet the same noise."""
+"""Whole-process times. Commands that are compared take turns, so they meet the same noise."""
 
 import os
 import statistics
@@ -14,6 +14,12 @@ SCONS = (sys.executable, "-m", "SCons", "-Q", "-s")
 _ENVIRONMENT = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
 
 Timed = Callable[[], float]
+clock: Callable[[], float] = perf_counter
+
+
+def cpu_time() -> float:
+    """Of this process and of all that it has waited for."""
+    return sum(os.times()[:4])
 
 
 def run(*command: object, folder: Path | None = None) -> str:
@@ -27,9 +33,9 @@ def run(*command: object, folder: Path | None = None) -> str:
 def seconds(work: Callable[[], object], prepare: Callable[[], object] = lambda: None) -> Timed:
     def once() -> float:
         prepare()
-        start = perf_counter()
+        start = clock()
         work()
-        return perf_counter() - start
+        return clock() - start
 
     return once
 
