@@ -7,6 +7,7 @@ from pathlib import Path
 from threading import RLock
 from typing import Any
 
+import SCons.Script
 from SCons.Node.FS import Base as FileSystemNode
 from SCons.Util import flatten, is_Sequence
 
@@ -33,6 +34,7 @@ OPTIONS = tuple(dict.fromkeys((*LOWERING, *DISCOVERY, *OBSERVING, *LINKING)))
 lock = RLock()
 _registries: dict[object, tuple[Options, Registry]] = {}
 _resolutions: dict[object, Resolution] = {}
+_by_environment: dict[object, tuple[object, Resolution]] = {}  # with the objects that its ids name
 
 
 def values(env: Any, options: Iterable[Option]) -> dict[str, Any]:
@@ -111,6 +113,17 @@ def resolution_for(
     env: Any, target: Any, table: Iterable[Option] = LOWERING, **fixed: object
 ) -> Resolution:
     folder = target.cwd or env.fs.Top
+    if SCons.Script.sconscript_reading:  # and so `env` may yet change
+        return _resolved(env, folder, table, fixed)
+    key = (id(env), folder, id(table), *fixed.items())
+    if key not in _by_environment:
+        _by_environment[key] = (env, table), _resolved(env, folder, table, fixed)
+    return _by_environment[key][1]
+
+
+def _resolved(
+    env: Any, folder: Any, table: Iterable[Option], fixed: dict[str, object]
+) -> Resolution:
     named = [
         expanded(env, plugin) if isinstance(plugin, str | Source) else id(plugin)
         for plugin in flatten(env.get("PNACL_PLUGINS") or [])

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from pnacl_build.scons.shell import unquoted
 
 
-def _any_of(patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns.split()), re.DOTALL)
+def _any_of(patterns: str) -> str:
+    """Not compiled here, since a build of IR alone never needs it."""
+    return "|".join(patterns.split())
 
 
 FOLDERS = ("-iquote", "-I", "-isystem", "-idirafter")  # in the order in which they are searched
@@ -34,7 +35,7 @@ _SWITCHES = """
 """
 # A silenced warning is here because clang makes errors of some that GCC only warns of.
 _APPLY = _any_of(
-    rf"""-f(no-)?({_any_of(_SWITCHES).pattern})(=.*)? --?std=.* -ansi -trigraphs -undef
+    rf"""-f(no-)?({_any_of(_SWITCHES)})(=.*)? --?std=.* -ansi -trigraphs -undef
     -nostdinc(\+\+)? -m(no-)?ms-bitfields -w -Wno-.*"""
 )
 _SWITCHES_FOR_THE_HOST = """
@@ -48,7 +49,7 @@ _SWITCHES_FOR_THE_HOST = """
     (slp-)?vectorize optimize-.* expensive-optimizations strength-reduce jump-tables reorder-.*
 """
 _STAY_OUT = _any_of(
-    rf"""-f(no-)?({_any_of(_SWITCHES_FOR_THE_HOST).pattern})(=.*)? -[OgmWMlLBFz].* -pedantic.* -pipe
+    rf"""-f(no-)?({_any_of(_SWITCHES_FOR_THE_HOST)})(=.*)? -[OgmWMlLBFz].* -pedantic.* -pipe
     -pthreads? -pg? -[csv] -static.* -shared -rdynamic -(no-)?pie --?coverage -save-temps.*
     -stdlib=.* --?(arch|target|i?sysroot|framework|param|Xassembler|Xlinker|Qunused-arguments)\b.*
     /(nologo|TP|FS|Z[7iI]|[OWwMEG].*)"""
@@ -97,9 +98,9 @@ def sorted_out(
             continue  # GCC passes over the other language's standard, and clang refuses it
         if flag.name == "-x" and flag.value[:1].isupper():
             continue  # Intel's compiler names a CPU in this way
-        if flag.name in _APPLY_WITH_VALUE or _APPLY.fullmatch(flag.name):
+        if flag.name in _APPLY_WITH_VALUE or re.fullmatch(_APPLY, flag.name, re.DOTALL):
             applied.append(flag)
-        elif not _STAY_OUT.fullmatch(flag.name):
+        elif not re.fullmatch(_STAY_OUT, flag.name, re.DOTALL):
             unknown.append(flag)
     return applied, unknown
 
