@@ -58,7 +58,9 @@ class Thunks:
         native = module.notes.native.get(ref, expected.signature.text)
         its_own = target.native or (actual or expected).signature.text
         same_type = actual and actual.signature is expected.signature
-        if same_type and native == its_own:
+        # A program has no record of the native signatures of what it only shares.
+        is_unrecorded = actual and actual.ref in target.file.notes.shared and not target.native
+        if same_type and (native == its_own or is_unrecorded):
             return target
         try:
             caller, callee = map(module.syntax.signature, (native, its_own))

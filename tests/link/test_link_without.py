@@ -260,3 +260,18 @@ def test_a_plugin_can_replace_the_pass_of_a_lack(tmp_path):
     assert imported(link_modules([module], exports=["f"], without="multiply", plugins=plugins)) == {
         "@rom"
     }
+
+
+def test_the_library_that_closes_a_program_can_call_its_float_functions():
+    source = """
+        double atof(const char *), fma(double, double, double);
+        double strtod(const char *text, char **end) { return 12; }
+        int main(int n, char **v) { return atof("3") + fma(n + 0.5, 4, n); }"""
+    assert status(c(source, flags=("-O1", "-fno-builtin")), without=["float"]) == 19
+
+
+@pytest.mark.parametrize("type", ["char", "short"])
+def test_an_unused_volatile_load_stays(type):
+    module = c(f"void f(volatile {type} *port) {{ *port; }}")
+    program = link([module], exports=["f"], without=["narrow"], single_threaded=True)
+    assert inspect(program)["instructions"]["load"] == 1

@@ -112,9 +112,10 @@ class Narrow(Splitter):
     def load(self, load: Instruction) -> Outcome:
         signed = load in self._read_as_signed
         loaded = self.b.emit(load.op, load.type, load.operands, load.detail)
-        word = self.b.emit("sext" if signed else "zext", I32, [loaded])
-        if load.op != "load":  # an atomic one stays even if it is unused, so this must too
-            word = self.b.out[-1] = Instruction(word.op, I32, [loaded])
+        # Both stay even if they are unused: with one thread, a volatile load looks like any other.
+        built = self.b.emit("sext" if signed else "zext", I32, [loaded])
+        word = self.b.out[-1] = Instruction(built.op, I32, [loaded])
+        word.metadata = built.metadata
         if signed:
             self._signed[load] = word
         return self.cleared(word, load.type)
