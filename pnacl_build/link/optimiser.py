@@ -22,12 +22,14 @@ from pnacl_build.frontend import llvm
 from pnacl_build.ir.symbols import FunctionSymbol, Variable
 from pnacl_build.ir.text import readable, tidy
 from pnacl_build.ir.writer import write_function
+from pnacl_build.passes.intrinsics import maths
+from pnacl_build.passes.poison import freezes
 from pnacl_build.passes.program import offsets
 from pnacl_build.passes.program.control.tries import MARKERS
 from pnacl_build.plugins.records import Pipeline
 from pnacl_build.support.workers import isolated
 
-# No call of a library may be made up, and an address may be an offset from zero.
+# No call of a library may be made up or dropped, and an address may be an offset from zero.
 _EVERY_FUNCTION = ' "no-builtins" null_pointer_is_valid'
 _LEVELS = {"2": "", "s": " optsize minsize"}
 _PINNED = " optnone noinline"
@@ -36,6 +38,8 @@ _UNWINDING = (*MARKERS, "@llvm.nacl.setjmp")
 # These serve volatile calls, or branch on an operand that may well be uninitialised.
 _DELICATE_HELPER = re.compile(r"@pnacl\.(?:mem|serial\.|fdiv\.|sqrt\.)")
 _FLOAT_ROUTINES = ".compiler_rt"  # which do too; it is how their names end
+_MATHS = "|".join(name.removeprefix("llvm.") for name in (*maths.RULES, "fmod"))
+_OPERATION = re.compile(rf"@pnacl\..*|.*\.compiler_rt|@(?:c\.math\.)?(?:{_MATHS})[fl]?(?:\.zigc)?")
 
 
 def optimise(
@@ -84,9 +88,20 @@ def _delicate(program: StableModule) -> set[str]:
     return found
 
 
+def _operations(program: StableModule) -> set[str]:
+    """The functions that stand for an instruction, and so must take any operand.
+
+    A compiler may compute a value that is never used from an uninitialised one. Where lowering has
+    made that a call, LLVM would see a branch on `undef`, and cut the code that leads to it.
+    """
+    found = {each.ref for each in program.definitions() if _OPERATION.fullmatch(each.ref)}
+    others = (symbol for ref, symbol in program.symbols.items() if ref not in found)
+    return found.intersection(ref for symbol in others for ref in program.named_by(symbol))
+
+
 def _ordinary_ir(program: StableModule, level: str, visible: set[str], pinned: set[str]) -> str:
     writer, apart = SymbolWriter(program), _kept_apart(program)
-    withheld = set(_withheld(program))
+    withheld, operations = set(_withheld(program)), _operations(program) - pinned
     native_integers = ":64" * (program.notes.int_bits == 64)  # with which the layout ends
     parts = [f'target datalayout = "{LAYOUT}{native_integers}"\n']
     for ref, symbol in program.symbols.items():
@@ -94,13 +109,17 @@ def _ordinary_ir(program: StableModule, level: str, visible: set[str], pinned: s
         if ref.startswith("@llvm.nacl."):  # merged calls would have a variable order or operation
             parts.append(f"{writer.declaration(symbol).rstrip()} nomerge\n")
         elif not symbol.defined or symbol in withheld:
-            parts += [writer.declaration(symbol)] * (not ref.startswith("@llvm."))
+            own = _EVERY_FUNCTION * isinstance(symbol, FunctionSymbol)
+            if not ref.startswith("@llvm."):
+                parts.append(f"{writer.declaration(symbol).rstrip()}{own}\n")
         elif isinstance(symbol, Variable):
             parts.append(writer.definition(symbol, linkage))
         elif isinstance(symbol, FunctionSymbol):
             own = _PINNED if ref in pinned else _LEVELS[level] + " noinline" * (ref in apart)
             function = program.read(symbol)
             offsets.run(function)
+            if ref in operations:
+                freezes.freeze_parameters(function)
             function.symbol = copy(symbol)
             function.symbol.before, function.symbol.after = linkage, _EVERY_FUNCTION + own
             parts.append(write_function(function))

@@ -4,7 +4,7 @@ import re
 
 import pytest
 import wasm_programs
-from linking import c, functions, imported, run, zig
+from linking import c, functions, imported, ir, run, zig
 from places import DATA, ROOT
 from projects import plugin
 
@@ -157,3 +157,40 @@ def test_source_positions_are_dropped_rather_than_left_wrong(tmp_path):
     located = simplify((tmp_path / "a.ll").read_text())
     plain, fast = (link_modules([located], exports=["f"], optimize=level) for level in (None, "2"))
     assert "; pnacl lines @f " in plain and "; pnacl lines" not in fast
+
+
+def test_no_call_of_an_import_is_dropped():
+    source = "int abs(int); double sin(double); void f(void) { abs(1); sin(2); }"
+    program = link([c(source, flags=("-O1", "-fno-builtin"))], exports=["f"], optimize="2")
+    assert imported(program) == {"@abs", "@sin"}
+
+
+@pytest.mark.parametrize(
+    ("type", "operation"),
+    [
+        ("fp128", "fadd fp128 %u, %u"),
+        ("fp128", "fmul fp128 %u, %u"),
+        ("i128", "urem i128 %u, 10"),
+        ("double", "call double @llvm.sin.f64(double %u)"),
+        ("double", "call double @llvm.fma.f64(double %u, double %u, double %u)"),
+    ],
+)
+def test_an_unused_result_may_come_from_an_uninitialised_operand(type, operation):
+    source = f"""
+    @out = global i128 5
+    define internal void @put(ptr %p, i32 %is_set) {{
+      %u = load {type}, ptr %p
+      %r = {operation}
+      %set = icmp ne i32 %is_set, 0
+      %s = select i1 %set, {type} %r, {type} zeroinitializer
+      store {type} %s, ptr @out
+      ret void
+    }}
+    define i32 @f(i32 %is_set) {{
+      %p = alloca {type}
+      call void @put(ptr %p, i32 %is_set)
+      %r = load i32, ptr @out
+      ret i32 %r
+    }}"""
+    program = link([ir(source)], exports=["f", "out"], libc=True, optimize="2")
+    assert functions(program)("f", 0) == 0

@@ -18,6 +18,17 @@ from pnacl_build.ir.values import Instruction, Value
 
 _READS = frozenset(("load", "va_arg", "call", "invoke", "atomicrmw", "cmpxchg"))
 _READING_INTRINSICS = ("llvm.masked.", "llvm.load.", "llvm.vp.")
+_FOR_ONE_RUN = "!pnacl.parameter"  # LLVM drops this from a `freeze` that it merges or moves
+
+
+def freeze_parameters(function: Function) -> None:
+    """For one run of the optimiser. When its result is lowered, these are copies."""
+    b = Builder(function)
+    frozen: dict[Value, Value] = {p: b.emit("freeze", p.type, [p]) for p in function.parameters}
+    function.replace_uses(frozen)
+    for each in b.out:
+        each.metadata = f", {_FOR_ONE_RUN} !{{}}"
+    function.blocks[0].instructions[:0] = b.out
 
 
 def run(function: Function) -> None:
@@ -29,6 +40,8 @@ def run(function: Function) -> None:
 
 
 def _settle(b: Builder, found: Instruction) -> Value | None:
+    if _FOR_ONE_RUN in found.metadata:
+        return None
     if found.type.is_aggregate and not leaves(found.type):  # which also refuses a huge one
         return None
     size = b.layout.stored_size(found.type)
