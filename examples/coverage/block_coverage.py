@@ -2,8 +2,8 @@
 
     pnacl-build link --plugin block_coverage.py --libc main.pnacl.ll -o app.pnacl.ll
 
-A row is `file:line: function: count`. Code that was compiled without `-g`, as libc is, has the
-number of its block for a line. `app.pnacl.ll.blocks` lists every block, whether it runs or not.
+A row is `file:line: function: count`. Compile with `-g`, which gives libc its lines too. A block
+that has no line shows its number. `app.pnacl.ll.blocks` lists every block, whether it runs or not.
 """
 
 import pnacl_build as pb

@@ -69,11 +69,12 @@ def link(
     target = lacks.target_of(parsed, without)
     plugins = pipeline(target.abi) if pipeline else None
     needs_routines = "float" in target.without and not libc
+    positions = any(module.notes.lines for module in parsed)
     linker = Linker(
         parsed,
         target,
         archives=[Archive(*file) for file in packed],
-        runtime=runtime_for(parsed[0], target, notify) if libc else (),
+        runtime=runtime_for(parsed[0], target, notify, positions) if libc else (),
         routines=[lacks.FloatRoutines(target, parsed[0].triple, notify)] if needs_routines else (),
         entry=global_ref(entry) if entry else None,
         exports=[*map(global_ref, exports)],
@@ -106,7 +107,7 @@ def link(
 
 
 def runtime_for(
-    first: StableModule, target: Target, notify: Callable[[str], None]
+    first: StableModule, target: Target, notify: Callable[[str], None], positions: bool = False
 ) -> Sequence[Library]:
     """The libraries that close a program."""
     from pnacl_build.toolchain.libraries import Runtime
@@ -118,7 +119,7 @@ def runtime_for(
             "without --libc (PNACL_LIBC)",
             first.name,
         )
-    return [Runtime(language, target, notify) for language in ("c", "c++")]
+    return [Runtime(language, target, notify, positions) for language in ("c", "c++")]
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from pnacl_build.support.worker_loop import serving
 
 MOST_BYTES = 256 << 20  # past this, the older half of the entries goes
 _KEYS_IN_A_QUERY = 500
+_MOST_SECONDS_TO_WAIT = 600  # for a holder of a lock that has been suspended, say
 # Checksums catch a torn write, so none needs to wait for the disk.
 _SETUP = """
     PRAGMA synchronous = OFF;
@@ -81,6 +82,23 @@ def opened(path: Path) -> Iterator[Store]:
     else:
         with closing(Store(path)) as store:
             yield store
+
+
+@contextmanager
+def one_at_a_time(lock: Path) -> Iterator[None]:
+    """Waits for any other thread or process that is in here. It only saves work, so never fails."""
+    with ExitStack() as cleanup:
+        with suppress(sqlite3.Error, OSError, UnicodeError):
+            lock.parent.mkdir(parents=True, exist_ok=True)
+            database = cleanup.enter_context(closing(sqlite3.connect(lock, timeout=1)))
+            for _ in range(_MOST_SECONDS_TO_WAIT):  # Ctrl-C is heard only between SQLite's waits
+                try:
+                    database.execute("BEGIN IMMEDIATE")
+                    break
+                except sqlite3.OperationalError as error:
+                    if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                        raise
+        yield
 
 
 @lru_cache(maxsize=1)

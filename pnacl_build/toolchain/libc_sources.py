@@ -91,15 +91,17 @@ def build(language: str) -> bytes:
 
 def _add_c(bundle: _Bundle) -> None:
     """In the order of search. Zig's own start file and compiler-rt are not bitcode."""
-    archives = {file.name: file for file in map(Path, library_files("cc", "-flto", "-s"))}
+    archives = {file.name: file for file in map(Path, library_files("cc", "-flto", "-g"))}
     sources = zig_library()
     start = sources / "libc" / "wasi" / "libc-bottom-half" / "crt" / "crt1-command.c"
-    start_file = bitcode("cc", str(start), "-O2", "-g0", "-c", "-emit-llvm", "-o", "out.bc")
+    start_file = bitcode("cc", str(start), "-O2", "-g", "-c", "-emit-llvm", "-o", "out.bc")
     bundle.add("crt1-command.o", start_file, ["@_start"])
     bundle.add_archive(archives["libc.a"])
-    ((_, in_zig),) = read_members("libzigc.a", archives["libzigc.a"].read_bytes()).values()
-    bundle.add_sliced("zigc.ll", in_zig)
+    # What is sliced is stripped, or every slice would carry the debug info of the whole.
     options = ("-OReleaseFast", "-fstrip", "-fno-builtin", "-fno-emit-bin", "-femit-llvm-bc=out.bc")
+    bundle.add_sliced(
+        "zigc.ll", bitcode("build-obj", str(sources / "c.zig"), *options, "-lc", "-flto")
+    )
     routines = bitcode("build-obj", str(sources / "compiler_rt.zig"), *options)
     bundle.add_sliced("compiler_rt.ll", routines)
     maths = _MATHS.format(type="float", suffix="f", bits=32, limit=2**23)

@@ -1,16 +1,21 @@
 """Closed programs: the C library lowered and linked in."""
 
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Barrier
 
 import pytest
-from linking import c, exported, functions, imported, ir, run, run_wasm, status, zig
+from linking import c, exported, functions, imported, ir, lower, run, run_wasm, status, zig
 from places import ROOT
 from wasm_programs import TRAP
+from wasm_programs import zig as run_zig
 
 import pnacl_build
+from pnacl_build.abi import lines
 from pnacl_build.abi.checker import violations
+from pnacl_build.abi.notes import read_notes
 from pnacl_build.frontend import llvm
 from pnacl_build.ir.reader import top_level
 from pnacl_build.ir.target import Target
@@ -18,8 +23,11 @@ from pnacl_build.ir.text import GLOBAL
 from pnacl_build.link.archive import make_archive
 from pnacl_build.link.linker import link
 from pnacl_build.link.replaceable import is_used_by_libraries
+from pnacl_build.support.ar import pack
 from pnacl_build.support.errors import PNaClError
-from pnacl_build.toolchain import libraries
+from pnacl_build.toolchain import libc_sources, libraries
+from pnacl_build.toolchain.file_names import library_name
+from pnacl_build.toolchain.zig import zig_library
 
 SMALL = """
     #include <math.h>
@@ -165,6 +173,58 @@ def test_the_library_is_lowered_once(monkeypatch):
     first = link([c(SMALL)], libc=True)
     monkeypatch.setattr(libraries.Runtime, "_lower", lambda *_: pytest.fail("lowered again"))
     assert link([c(SMALL)], libc=True, notify=pytest.fail) == first
+
+
+def test_the_library_has_positions_only_if_the_program_has(tmp_path):
+    def linked(flag):
+        run_zig(
+            tmp_path, "cc", "--target=wasm32-wasi", "-O1", flag, "-S", "-emit-llvm", "a.c", "-oa.ll"
+        )
+        return link([("a.c", lower("a.c", (tmp_path / "a.ll").read_bytes(), 32))], libc=True)
+
+    (tmp_path / "a.c").write_text('int puts(const char *); int main(void) { return puts("a"); }')
+    plain, located = linked("-g0"), linked("-g")
+    assert "; pnacl lines" not in plain
+    assert re.sub(r"; pnacl lines .*\n", "", located) == plain
+    words = read_notes(located).lines
+    files = {at.file for each in words.values() for at, _ in lines.decoded(each) if at}
+    of_library = {file for file in files if not file.endswith("a.c")}
+    assert "libc/musl/src/stdio/puts.c" in of_library
+    assert all(file.startswith("libc/") and (zig_library() / file).is_file() for file in of_library)
+
+
+@pytest.mark.parametrize(
+    "folder", ["/opt/libc/zig/", "../../lib/", "C:\\zig\\lib\\", "", "lib/libc/musl/../../"]
+)
+def test_a_source_has_one_name_wherever_zig_was(folder):
+    name = "libc/wasi/libc-bottom-half/cloudlibc/src/libc/unistd/read.c"
+    assert library_name(folder + name) == name
+    assert library_name(folder + "unknown.c") == "unknown.c"
+
+
+def test_links_on_a_cold_cache_compile_the_library_once(tmp_path, monkeypatch):
+    both_missed, builds = Barrier(2, timeout=60), []
+
+    def build(language):
+        builds.append(language)
+        time.sleep(0.2)  # for the other to get here too, if it can
+        return pack([("index", b"{}")])
+
+    monkeypatch.setattr(libraries, "user_cache", lambda: tmp_path / "new")
+    monkeypatch.setattr(libc_sources, "build", build)
+    runtimes = [libraries.Runtime("c", Target(32), lambda _: both_missed.wait()) for _ in "ab"]
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(lambda each: each._compiled("0"), runtimes)) == [b"{}"] * 2
+    assert builds == ["c"]
+
+
+@pytest.mark.parametrize("damage", ["overwritten", "unwritable"])
+def test_a_broken_lock_stops_no_link(damage, tmp_path, monkeypatch):
+    lock = tmp_path / "libc.lock"
+    lock.mkdir() if damage == "unwritable" else lock.write_bytes(b"other contents" * 999)
+    monkeypatch.setattr(libraries, "user_cache", lambda: tmp_path)
+    monkeypatch.setattr(libc_sources, "build", lambda _: pack([("index", b"{}")]))
+    assert libraries.Runtime("c", Target(32), print).member("@puts") is None
 
 
 @pytest.mark.parametrize("damage", ["overwritten", "unwritable"])

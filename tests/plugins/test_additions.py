@@ -145,7 +145,8 @@ def test_the_coverage_example_counts_a_program_and_its_libc(project):
     done = project.command("run", "app.pnacl.ll")
     rows = [row.split(": ") for row in done.stderr.splitlines()]
     counts = {(place, name): int(count) for place, name, count in (r for r in rows if len(r) == 3)}
-    assert done.stdout == "odd\n" * 3 and counts["block 0", "puts"] == 3
+    assert done.stdout == "odd\n" * 3
+    assert counts["libc/musl/src/stdio/puts.c:9", "puts"] == 3  # its `return`
     by_line = {place: count for (place, _), count in counts.items()}
     assert (by_line["count.c:4"], by_line["count.c:5"]) == (7, 3)
     assert "count.c:5: " in project.read("app.pnacl.ll.blocks")
