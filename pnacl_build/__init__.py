@@ -25,13 +25,13 @@ if TYPE_CHECKING:
     from pnacl_build.authoring import constant_array as constant_array
     from pnacl_build.authoring import constant_struct as constant_struct
     from pnacl_build.backend.load import load as load
-    from pnacl_build.ir.builder import Builder as Builder
+    from pnacl_build.ir.building.builder import Builder as Builder
+    from pnacl_build.ir.building.rewrite import REMOVED as REMOVED
+    from pnacl_build.ir.building.rewrite import rewrite as rewrite
     from pnacl_build.ir.constants import constant as constant
     from pnacl_build.ir.function import Function as Function
     from pnacl_build.ir.module import Module as Module
     from pnacl_build.ir.positions import Position as Position
-    from pnacl_build.ir.rewrite import REMOVED as REMOVED
-    from pnacl_build.ir.rewrite import rewrite as rewrite
     from pnacl_build.ir.types import DOUBLE as DOUBLE
     from pnacl_build.ir.types import FLOAT as FLOAT
     from pnacl_build.ir.types import I1 as I1

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from pnacl_build.plugins.options import Options
 
 if TYPE_CHECKING:
-    from pnacl_build.abi.checker import Violation
+    from pnacl_build.abi.checking.checker import Violation
 
 Code = str | bytes
 
@@ -82,7 +82,7 @@ def link_modules(
 
 def make_library(modules: Iterable[Code] | Mapping[str, Code]) -> bytes:
     """An archive of stable modules, of which `link_modules` takes those that a program needs."""
-    from pnacl_build.link.archive import make_archive
+    from pnacl_build.link.resolution.archive import make_archive
 
     return make_archive(_named(modules, "module"))
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from itertools import chain
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.mistakes import expect_constant, expect_exactly
 from pnacl_build.ir.constants import Aggregate, Bytes
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.mistakes import expect_constant, expect_exactly
 from pnacl_build.ir.symbols import FunctionSymbol
 from pnacl_build.ir.text import quote
 from pnacl_build.ir.types import I8, array, struct

@@ -8,7 +8,7 @@ The variadic arguments' buffer (see `varargs`) is a last parameter.
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
 from pnacl_build.ir.constants import constant, undefined
 from pnacl_build.ir.layout import round_up
 from pnacl_build.ir.parts import leaves, word_types

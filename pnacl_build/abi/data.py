@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pnacl_build.abi.addresses import Address, evaluate_word
 from pnacl_build.ir.constants import Aggregate, Bytes, Expression, Undefined, Zero, constant
 from pnacl_build.ir.module import Module
-from pnacl_build.ir.number_tables import NumberTable
+from pnacl_build.ir.reading.number_tables import NumberTable
 from pnacl_build.ir.symbols import Symbol, Variable
 from pnacl_build.ir.text import quote
 from pnacl_build.ir.types import I8, I32, PTR, array, struct

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
 from pnacl_build.ir.layout import round_up
 from pnacl_build.ir.module import Module
 from pnacl_build.ir.signature import Parameter

@@ -8,9 +8,9 @@ from typing import Unpack
 from pnacl_build.abi import form
 from pnacl_build.abi.addresses import Address
 from pnacl_build.abi.data import FlatVariable
-from pnacl_build.abi.reader import read_checked
-from pnacl_build.abi.stable_bodies import read_body
-from pnacl_build.abi.stable_module import StableModule
+from pnacl_build.abi.files.reader import read_checked
+from pnacl_build.abi.files.stable_bodies import read_body
+from pnacl_build.abi.files.stable_module import StableModule
 from pnacl_build.backend.kit import Forms, equip
 from pnacl_build.engine.batches import undisturbed
 from pnacl_build.ir.constants import Float

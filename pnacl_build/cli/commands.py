@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from pnacl_build import api
-from pnacl_build.link import library_names
+from pnacl_build.link.resolution import library_names
 from pnacl_build.plugins.options import Options
 from pnacl_build.support import workers
 from pnacl_build.support.errors import PNaClError
@@ -99,7 +99,7 @@ def _libraries(arguments: Namespace) -> list[str]:
 
 
 def _library(arguments: Namespace) -> bytes:
-    from pnacl_build.link.archive import make_archive
+    from pnacl_build.link.resolution.archive import make_archive
 
     return make_archive([*map(_read, arguments.inputs)])
 

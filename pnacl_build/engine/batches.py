@@ -7,15 +7,15 @@ from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
 
+from pnacl_build.abi.files.reader import read_stable
 from pnacl_build.abi.notes import NOTE
-from pnacl_build.abi.reader import read_stable
 from pnacl_build.engine.lowerer import Lowered, Lowerer
 from pnacl_build.engine.outline import Outline, partition
 from pnacl_build.engine.report import Report
 from pnacl_build.engine.verification import check_functions
-from pnacl_build.ir.reader import read_module
-from pnacl_build.ir.requests import NameTaken
-from pnacl_build.ir.shapes import Irregular
+from pnacl_build.ir.building.requests import NameTaken
+from pnacl_build.ir.reading.reader import read_module
+from pnacl_build.ir.reading.shapes import Irregular
 from pnacl_build.plugins.records import Pipeline
 from pnacl_build.support import forks, workers
 from pnacl_build.support.errors import PNaClError

@@ -5,11 +5,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
+from pnacl_build.ir.building.mistakes import OperandError
+from pnacl_build.ir.building.requests import NameTaken
 from pnacl_build.ir.function import Refusal
-from pnacl_build.ir.mistakes import OperandError
 from pnacl_build.ir.module import Module
 from pnacl_build.ir.positions import ATTACHMENT
-from pnacl_build.ir.requests import NameTaken
 from pnacl_build.ir.symbols import Symbol
 from pnacl_build.ir.text import readable
 from pnacl_build.ir.types import VOID

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 
 from pnacl_build.abi import lines
-from pnacl_build.abi.module_writer import Addition
+from pnacl_build.abi.writing.module_writer import Addition
 from pnacl_build.engine.lowerer import Lowered, Lowerer
 from pnacl_build.engine.meanings import Meanings, Sources, digest, spelling
 from pnacl_build.engine.outline import Outline

@@ -6,11 +6,16 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from pnacl_build.abi.addresses import Address
-from pnacl_build.abi.checker import Violation, violations
+from pnacl_build.abi.checking.checker import Violation, violations
+from pnacl_build.abi.files.reader import read_stable
+from pnacl_build.abi.files.stable_module import StableModule
+from pnacl_build.abi.files.stored import (
+    comment_fault,
+    stored_notes,
+    stored_text,
+    without_blank_lines,
+)
 from pnacl_build.abi.notes import VERSION, Notes
-from pnacl_build.abi.reader import read_stable
-from pnacl_build.abi.stable_module import StableModule
-from pnacl_build.abi.stored import comment_fault, stored_notes, stored_text, without_blank_lines
 from pnacl_build.engine.batches import undisturbed
 from pnacl_build.engine.blame import culprit
 from pnacl_build.engine.edits import retarget, write_back
@@ -19,7 +24,7 @@ from pnacl_build.engine.report import Report, side_outputs
 from pnacl_build.engine.verification import require_rules
 from pnacl_build.frontend import large_arrays, llvm, renaming, upgrade
 from pnacl_build.frontend.source import locate, read_source
-from pnacl_build.ir.requests import NameTaken
+from pnacl_build.ir.building.requests import NameTaken
 from pnacl_build.ir.text import readable
 from pnacl_build.passes.program.placement import redirect
 from pnacl_build.plugins.records import Pipeline, Rule

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
+from pnacl_build.abi.files.reader import read_into
+from pnacl_build.abi.files.stable_module import StableModule, set_linkage
 from pnacl_build.abi.notes import Alias
-from pnacl_build.abi.reader import read_into
-from pnacl_build.abi.stable_module import StableModule, set_linkage
-from pnacl_build.abi.symbol_writer import SymbolWriter
+from pnacl_build.abi.writing.symbol_writer import SymbolWriter
 from pnacl_build.engine.lowerer import Lowered, Lowerer, merged_additions
 from pnacl_build.engine.report import Report
 from pnacl_build.ir.module import Goal

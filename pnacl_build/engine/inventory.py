@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from pnacl_build.abi.stored import stored_notes
+from pnacl_build.abi.files.stored import stored_notes
 from pnacl_build.frontend.source import locate, read_source
 from pnacl_build.frontend.upgrade import printed
-from pnacl_build.ir.body_reader import read_function
 from pnacl_build.ir.module import Module
-from pnacl_build.ir.reader import read_module
+from pnacl_build.ir.reading.body_reader import read_function
+from pnacl_build.ir.reading.reader import read_module
 from pnacl_build.ir.symbols import Alias, FunctionSymbol, Symbol, Variable
 from pnacl_build.ir.text import GLOBAL, name_of
 from pnacl_build.ir.values import Instruction

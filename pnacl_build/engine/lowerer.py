@@ -6,23 +6,23 @@ from time import perf_counter
 from typing import NamedTuple
 
 from pnacl_build.abi import form, lines
-from pnacl_build.abi.function_writer import FunctionWriter
-from pnacl_build.abi.lack_rules import lack_faults
-from pnacl_build.abi.module_writer import Addition
+from pnacl_build.abi.checking.lack_rules import lack_faults
+from pnacl_build.abi.files.stable_module import StableModule
 from pnacl_build.abi.notes import VERSION
-from pnacl_build.abi.stable_module import StableModule
-from pnacl_build.abi.symbol_writer import SymbolWriter
+from pnacl_build.abi.writing.function_writer import FunctionWriter
+from pnacl_build.abi.writing.module_writer import Addition
+from pnacl_build.abi.writing.symbol_writer import SymbolWriter
 from pnacl_build.engine import watching
 from pnacl_build.engine.blame import in_function, in_plugin
 from pnacl_build.engine.report import Report
 from pnacl_build.ir import promises
-from pnacl_build.ir.body_reader import read_function
-from pnacl_build.ir.builder import Builder, build_function
+from pnacl_build.ir.building.builder import Builder, build_function
+from pnacl_build.ir.building.rewrite import Rewriter
 from pnacl_build.ir.funclets import place_calls_in_funclets
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.layout import for_ordinary_ir
 from pnacl_build.ir.module import Goal, Module
-from pnacl_build.ir.rewrite import Rewriter
+from pnacl_build.ir.reading.body_reader import read_function
 from pnacl_build.ir.symbols import (
     FunctionSymbol,
     Helper,

@@ -6,7 +6,7 @@ from functools import cached_property
 from hashlib import sha256
 
 from pnacl_build.abi import lines
-from pnacl_build.abi.stable_module import StableModule
+from pnacl_build.abi.files.stable_module import StableModule
 from pnacl_build.engine import watching
 from pnacl_build.engine.lowerer import Lowerer
 from pnacl_build.engine.outline import Outline

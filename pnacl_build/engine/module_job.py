@@ -6,9 +6,9 @@ from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pnacl_build.abi.module_writer import ModuleWriter, check_supported
+from pnacl_build.abi.files.stable_module import StableModule
 from pnacl_build.abi.notes import TRIPLE, Notes
-from pnacl_build.abi.stable_module import StableModule
+from pnacl_build.abi.writing.module_writer import ModuleWriter, check_supported
 from pnacl_build.engine import batches, unprinted
 from pnacl_build.engine.edits import absorb
 from pnacl_build.engine.lowerer import Lowered, Lowerer, check_output_size, merged_additions
@@ -17,8 +17,8 @@ from pnacl_build.engine.outline import Outline
 from pnacl_build.engine.report import Report, count_instructions, side_outputs
 from pnacl_build.engine.verification import check_functions, check_stable, verify_output
 from pnacl_build.ir.module import Module
-from pnacl_build.ir.reader import read_module
-from pnacl_build.ir.shapes import Irregular
+from pnacl_build.ir.reading.reader import read_module
+from pnacl_build.ir.reading.shapes import Irregular
 from pnacl_build.ir.text import readable
 from pnacl_build.plugins.records import ModulePass, Pipeline
 from pnacl_build.support import forks

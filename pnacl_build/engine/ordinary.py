@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from copy import copy
 
-from pnacl_build.abi.module_writer import Addition
+from pnacl_build.abi.writing.module_writer import Addition
 from pnacl_build.ir import promises
 from pnacl_build.ir.constants import Aggregate, constant, member
 from pnacl_build.ir.module import Module

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container, Mapping
 
-from pnacl_build.ir.reader import top_level
+from pnacl_build.ir.reading.reader import top_level
 from pnacl_build.ir.text import GLOBAL
 
 _STUB = "\n  unreachable\n"

@@ -3,7 +3,7 @@
 from collections.abc import Container
 from time import perf_counter
 
-from pnacl_build.abi.stable_module import StableModule
+from pnacl_build.abi.files.stable_module import StableModule
 from pnacl_build.engine.blame import culprit, in_plugin
 from pnacl_build.engine.lowerer import Lowered, Lowerer
 from pnacl_build.engine.verification import verify_output

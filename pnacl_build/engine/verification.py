@@ -3,7 +3,8 @@
 import os
 from collections.abc import Collection, Iterable
 
-from pnacl_build.abi import checker, form
+from pnacl_build.abi import form
+from pnacl_build.abi.checking import checker
 from pnacl_build.abi.notes import HEADER
 from pnacl_build.engine.blame import culprit
 from pnacl_build.engine.lowerer import Lowered, Lowerer, merged_additions

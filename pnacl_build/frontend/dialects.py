@@ -4,7 +4,7 @@ import re
 
 from pnacl_build.frontend import llvm
 from pnacl_build.frontend.old_constants import without_removed_constants
-from pnacl_build.ir.syntax import closing, fields
+from pnacl_build.ir.reading.syntax import closing, fields
 from pnacl_build.ir.text import readable
 from pnacl_build.support.errors import PNaClError
 

@@ -12,7 +12,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from pnacl_build.frontend import llvm
-from pnacl_build.ir.syntax import fields
+from pnacl_build.ir.reading.syntax import fields
 from pnacl_build.ir.text import plain, readable
 from pnacl_build.support.errors import PNaClError
 

@@ -2,7 +2,7 @@
 
 import re
 
-from pnacl_build.ir.reader import IMPORT_LINE, target_string
+from pnacl_build.ir.reading.reader import IMPORT_LINE, target_string
 from pnacl_build.ir.text import GLOBAL, NAME, global_ref, name_of, renamed, suffixed
 from pnacl_build.support.errors import PNaClError
 

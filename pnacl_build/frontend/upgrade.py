@@ -4,7 +4,7 @@ import re
 
 from pnacl_build.abi.notes import HEADER
 from pnacl_build.frontend import llvm
-from pnacl_build.ir.reader import target_string
+from pnacl_build.ir.reading.reader import target_string
 from pnacl_build.ir.text import quote
 from pnacl_build.support.errors import PNaClError
 

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 
 from pnacl_build.ir.layout import Layout
 from pnacl_build.ir.positions import Position, read_positions
+from pnacl_build.ir.reading.syntax import Syntax
 from pnacl_build.ir.symbols import Symbol
-from pnacl_build.ir.syntax import Syntax
 from pnacl_build.ir.target import Target
 
 if TYPE_CHECKING:
-    from pnacl_build.ir.builder import Builder
+    from pnacl_build.ir.building.builder import Builder
     from pnacl_build.ir.function import Function
-    from pnacl_build.ir.shapes import Shapes
+    from pnacl_build.ir.reading.shapes import Shapes
     from pnacl_build.ir.values import Instruction, Value
 
 
@@ -56,7 +56,7 @@ class Module:
 
     @cached_property
     def shapes(self) -> Shapes:
-        from pnacl_build.ir.shapes import Shapes
+        from pnacl_build.ir.reading.shapes import Shapes
 
         return Shapes(self)
 

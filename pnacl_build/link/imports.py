@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from pnacl_build.abi import form
-from pnacl_build.abi.stable_module import StableModule
+from pnacl_build.abi.files.stable_module import StableModule
 from pnacl_build.ir.text import name_of
 from pnacl_build.passes.program.unused import remove_unused
 from pnacl_build.support.errors import PNaClError

@@ -6,21 +6,21 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
 
+from pnacl_build.abi.files.stable_module import StableModule, set_linkage
 from pnacl_build.abi.notes import Notes, is_wasm32
-from pnacl_build.abi.stable_module import StableModule, set_linkage
-from pnacl_build.ir.requests import NameTaken
+from pnacl_build.ir.building.requests import NameTaken
 from pnacl_build.ir.symbols import FunctionSymbol, Symbol
 from pnacl_build.ir.target import DEFAULT_STACK_SIZE, Target
 from pnacl_build.ir.text import global_ref
-from pnacl_build.link import lacks, stage
-from pnacl_build.link.archive import Archive, read_linkable
+from pnacl_build.link.glue.startup import PROCEDURE
+from pnacl_build.link.glue.thunks import Mismatch, Thunks
 from pnacl_build.link.imports import require_allowed
-from pnacl_build.link.merge import Merger
-from pnacl_build.link.reach import Reach
-from pnacl_build.link.roots import RootFinder
-from pnacl_build.link.startup import PROCEDURE
-from pnacl_build.link.table import Library, SymbolTable
-from pnacl_build.link.thunks import Mismatch, Thunks
+from pnacl_build.link.program import lacks, stage
+from pnacl_build.link.resolution.archive import Archive, read_linkable
+from pnacl_build.link.resolution.merge import Merger
+from pnacl_build.link.resolution.reach import Reach
+from pnacl_build.link.resolution.roots import RootFinder
+from pnacl_build.link.resolution.table import Library, SymbolTable
 from pnacl_build.link.validation import blame, require_stable
 from pnacl_build.passes.program import recursion
 from pnacl_build.passes.program.unused import remove_unused
@@ -197,11 +197,11 @@ class Linker:
         """Before there is one thread, and so while volatile accesses can still be told."""
         plugins = self._pipeline
         if plugins and plugins.rules and (self.optimize or self.target != self.target.abi):
-            from pnacl_build.link import legalisers
+            from pnacl_build.link.program import legalisers
 
             legalisers.run_again(program, plugins)
         if self.optimize:
-            from pnacl_build.link.optimiser import optimise
+            from pnacl_build.link.program.optimiser import optimise
 
             optimise(program, self.optimize, wanted, plugins, self.jobs)
 

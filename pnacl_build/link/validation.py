@@ -8,8 +8,13 @@ from copy import copy
 from threading import current_thread, main_thread
 from typing import TYPE_CHECKING
 
-from pnacl_build.abi.checker import broken_lacks, broken_rules, symbol_types, violations_in_part
-from pnacl_build.abi.stable_module import StableModule
+from pnacl_build.abi.checking.checker import (
+    broken_lacks,
+    broken_rules,
+    symbol_types,
+    violations_in_part,
+)
+from pnacl_build.abi.files.stable_module import StableModule
 from pnacl_build.frontend import llvm
 from pnacl_build.ir.symbols import FunctionSymbol, Symbol
 from pnacl_build.ir.text import readable

@@ -5,7 +5,7 @@ store i32 0, ptr getelementptr (i8, ptr @g, i32 4)   ->  %p = getelementptr i8, 
 """
 
 from pnacl_build.abi.addresses import block_number, needs_linker
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
 from pnacl_build.ir.constants import Aggregate, BlockAddress, Expression, constant, undefined
 from pnacl_build.ir.function import COMPUTED_CONSTANT, Function
 from pnacl_build.ir.symbols import Alias

@@ -12,11 +12,11 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.mistakes import expect_opcodes
+from pnacl_build.ir.building.rewrite import REMOVED, apply, replace
 from pnacl_build.ir.function import Function, resolved
 from pnacl_build.ir.layout import alignment_at
-from pnacl_build.ir.mistakes import expect_opcodes
-from pnacl_build.ir.rewrite import REMOVED, apply, replace
 from pnacl_build.ir.types import VOID, Type
 from pnacl_build.ir.values import TERMINATORS, Block, Instruction, Temporary, Value
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from pnacl_build.ir.target import Target
 
 if TYPE_CHECKING:
-    from pnacl_build.ir.builder import Builder
+    from pnacl_build.ir.building.builder import Builder
     from pnacl_build.ir.function import Function
     from pnacl_build.ir.module import Module
     from pnacl_build.ir.values import Instruction, Value

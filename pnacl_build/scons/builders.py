@@ -11,7 +11,7 @@ from SCons.Node import Node, NodeList
 from SCons.Node.FS import Base as FileSystemNode
 from SCons.Util import flatten
 
-from pnacl_build.link import library_names
+from pnacl_build.link.resolution import library_names
 from pnacl_build.plugins.hooks import hookimpl
 from pnacl_build.scons import headers, mistakes, reading, side_outputs, variables
 from pnacl_build.scons.actions import Library, Link, Simplify, Translate

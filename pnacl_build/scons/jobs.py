@@ -63,7 +63,7 @@ def notify_without_warnings(message: str) -> None:
 
 
 def library(target: str, modules: list[str]) -> None:
-    from pnacl_build.link.archive import make_archive
+    from pnacl_build.link.resolution.archive import make_archive
 
     write_atomically(target, make_archive(_named(modules)))
 

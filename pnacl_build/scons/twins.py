@@ -9,7 +9,7 @@ from typing import Any
 from SCons.Environment import OverrideEnvironment
 from SCons.Util import flatten
 
-from pnacl_build.link import library_names
+from pnacl_build.link.resolution import library_names
 from pnacl_build.plugins.options import LINKING, LOWERING, OBSERVING
 from pnacl_build.scons import flags, reading, variables
 from pnacl_build.scons.host import nodes

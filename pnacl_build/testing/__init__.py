@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any
 
 from pnacl_build.api import simplify
-from pnacl_build.ir.reader import target_string
+from pnacl_build.ir.reading.reader import target_string
 from pnacl_build.testing.executable import Executable, Trap
 from pnacl_build.translator.codegen import WASM_HEADER
 

@@ -6,7 +6,7 @@ from pnacl_build.abi.notes import is_wasm32
 from pnacl_build.frontend import llvm
 from pnacl_build.ir.layout import round_up
 from pnacl_build.ir.module import Module
-from pnacl_build.ir.reader import read_module
+from pnacl_build.ir.reading.reader import read_module
 from pnacl_build.ir.symbols import FunctionSymbol, Variable
 from pnacl_build.ir.types import VOID
 from pnacl_build.plugins.options import unknown

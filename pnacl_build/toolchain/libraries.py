@@ -8,8 +8,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pnacl_build.abi.reader import read_stable
-from pnacl_build.abi.stable_module import StableModule
+from pnacl_build.abi.files.reader import read_stable
+from pnacl_build.abi.files.stable_module import StableModule
 from pnacl_build.ir.target import Target
 from pnacl_build.ir.text import name_of
 from pnacl_build.passes.program.remainders import ROUTINES

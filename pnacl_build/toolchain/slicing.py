@@ -6,7 +6,7 @@ module is `linkonce_odr` in it, so two slices that share a table or a variable l
 
 import re
 
-from pnacl_build.ir.reader import top_level
+from pnacl_build.ir.reading.reader import top_level
 from pnacl_build.ir.text import GLOBAL, renamed, suffixed
 
 _PRIVATE = re.compile(r"(define |@\S+ = )(?:private|internal) ")

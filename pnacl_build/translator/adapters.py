@@ -8,7 +8,7 @@ Each is returned as ordinary IR.
 from collections.abc import Callable, Sequence
 
 from pnacl_build.abi import convention
-from pnacl_build.ir.builder import Builder, build_function
+from pnacl_build.ir.building.builder import Builder, build_function
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.module import Module

@@ -7,7 +7,7 @@ it for their own. An import or export that lowering changed gets an adapter.
 import re
 
 from pnacl_build.abi import convention, form
-from pnacl_build.abi.stable_module import StableModule
+from pnacl_build.abi.files.stable_module import StableModule
 from pnacl_build.ir.signature import Signature
 from pnacl_build.ir.symbols import FunctionSymbol, Symbol
 from pnacl_build.ir.text import global_ref, name_of, quote

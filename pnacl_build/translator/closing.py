@@ -3,13 +3,13 @@
 from collections.abc import Callable
 
 from pnacl_build.abi import form
-from pnacl_build.abi.stable_bodies import has_opcode
-from pnacl_build.abi.stable_module import StableModule, set_linkage
+from pnacl_build.abi.files.stable_bodies import has_opcode
+from pnacl_build.abi.files.stable_module import StableModule, set_linkage
 from pnacl_build.ir.text import name_of
-from pnacl_build.link import stage
+from pnacl_build.link.glue.startup import CALL_DTORS, is_like_main
 from pnacl_build.link.linker import Linker, runtime_for
-from pnacl_build.link.roots import MAINS
-from pnacl_build.link.startup import CALL_DTORS, is_like_main
+from pnacl_build.link.program import stage
+from pnacl_build.link.resolution.roots import MAINS
 from pnacl_build.passes.program.control import jumps
 from pnacl_build.passes.program.threads import make_single_threaded
 from pnacl_build.support.errors import PNaClError

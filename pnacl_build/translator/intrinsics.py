@@ -3,10 +3,10 @@
 import re
 
 from pnacl_build.abi import form
-from pnacl_build.abi.stable_module import StableModule
+from pnacl_build.abi.files.stable_module import StableModule
 from pnacl_build.engine.edits import write_back
-from pnacl_build.ir.builder import Builder
-from pnacl_build.ir.rewrite import rewrite
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import rewrite
 from pnacl_build.ir.signature import Signature
 from pnacl_build.ir.symbols import FunctionSymbol
 from pnacl_build.ir.text import suffixed

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from pnacl_build.abi.data import FlatVariable
-from pnacl_build.abi.stable_module import StableModule
-from pnacl_build.abi.symbol_writer import SymbolWriter, function_header
+from pnacl_build.abi.files.stable_module import StableModule
+from pnacl_build.abi.writing.symbol_writer import SymbolWriter, function_header
 from pnacl_build.engine.outline import partition
 from pnacl_build.ir.symbols import FunctionSymbol, Symbol
 from pnacl_build.ir.text import GLOBAL, renamed

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
+from pnacl_build.abi.files.reader import read_checked
+from pnacl_build.abi.files.stable_module import StableModule
 from pnacl_build.abi.notes import is_wasm32
-from pnacl_build.abi.reader import read_checked
-from pnacl_build.abi.stable_module import StableModule
 from pnacl_build.frontend.llvm import verify
 from pnacl_build.ir.text import decoded
 from pnacl_build.support.errors import PNaClError

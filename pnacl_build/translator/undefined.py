@@ -4,11 +4,11 @@ Lowering leaves none, but a file of version 1, or one written by hand, may make 
 gets the guards by being opened and written back. Division by a literal zero traps, as by any zero.
 """
 
-from pnacl_build.abi.stable_bodies import may_be_undefined
-from pnacl_build.abi.stable_module import StableModule
-from pnacl_build.ir.builder import Builder
+from pnacl_build.abi.files.stable_bodies import may_be_undefined
+from pnacl_build.abi.files.stable_module import StableModule
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import rewrite
 from pnacl_build.ir.constants import constant
-from pnacl_build.ir.rewrite import rewrite
 from pnacl_build.ir.values import Instruction, Value
 
 

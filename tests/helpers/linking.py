@@ -7,7 +7,7 @@ from pathlib import Path
 from wasm_programs import cc, execute, instantiate, translated
 
 from pnacl_build import simplify
-from pnacl_build.abi.reader import read_stable
+from pnacl_build.abi.files.reader import read_stable
 from pnacl_build.link.linker import link
 
 LAYOUT = "e-m:e-p:32:32-i64:64-i128:128-n32:64-S128"

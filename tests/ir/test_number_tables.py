@@ -6,7 +6,7 @@ import pytest
 
 from pnacl_build import simplify
 from pnacl_build.backend.load import read
-from pnacl_build.ir import number_tables, syntax
+from pnacl_build.ir.reading import number_tables, syntax
 from pnacl_build.testing import Snippet
 
 ELEMENTS = {

@@ -14,15 +14,15 @@ from wasm_programs import zig as run_zig
 
 import pnacl_build
 from pnacl_build.abi import lines
-from pnacl_build.abi.checker import violations
+from pnacl_build.abi.checking.checker import violations
 from pnacl_build.abi.notes import read_notes
 from pnacl_build.frontend import llvm
-from pnacl_build.ir.reader import top_level
+from pnacl_build.ir.reading.reader import top_level
 from pnacl_build.ir.target import Target
 from pnacl_build.ir.text import GLOBAL
-from pnacl_build.link.archive import make_archive
 from pnacl_build.link.linker import link
-from pnacl_build.link.replaceable import is_used_by_libraries
+from pnacl_build.link.resolution.archive import make_archive
+from pnacl_build.link.resolution.replaceable import is_used_by_libraries
 from pnacl_build.support.ar import pack
 from pnacl_build.support.errors import PNaClError
 from pnacl_build.toolchain import libc_sources, libraries

@@ -12,10 +12,10 @@ from linking import c, exported, functions, imported, ir, run, status, symbols
 from places import ROOT
 from wasm_programs import TRAP
 
-from pnacl_build.abi.checker import violations
+from pnacl_build.abi.checking.checker import violations
 from pnacl_build.link import validation
-from pnacl_build.link.archive import make_archive
 from pnacl_build.link.linker import link
+from pnacl_build.link.resolution.archive import make_archive
 from pnacl_build.support.errors import PNaClError
 
 ROUNDS = 400

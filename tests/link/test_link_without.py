@@ -11,8 +11,8 @@ from wasm_programs import TRAP
 from pnacl_build import PNaClError, check, inspect, link_modules, simplify
 from pnacl_build.backend.load import read
 from pnacl_build.ir.target import LACKS
-from pnacl_build.link.archive import make_archive
 from pnacl_build.link.linker import link
+from pnacl_build.link.resolution.archive import make_archive
 
 EVERYTHING = r"""
     #include <stdio.h>

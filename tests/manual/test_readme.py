@@ -5,7 +5,8 @@ import re
 from places import ROOT
 
 import pnacl_build
-from pnacl_build.abi import form, grammar
+from pnacl_build.abi import form
+from pnacl_build.abi.checking import grammar
 
 README = (ROOT / "README.md").read_text(encoding="utf-8")
 

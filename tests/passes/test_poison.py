@@ -8,8 +8,8 @@ import pytest
 from optimised import optimised
 
 import pnacl_build
-from pnacl_build.ir.body_reader import read_function
-from pnacl_build.ir.reader import read_module
+from pnacl_build.ir.reading.body_reader import read_function
+from pnacl_build.ir.reading.reader import read_module
 from pnacl_build.passes.poison.ranges import Spans
 from pnacl_build.testing import Snippet
 

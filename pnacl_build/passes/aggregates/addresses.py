@@ -5,11 +5,11 @@
         %p = getelementptr i8, ptr %step, i32 4
 """
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import rewrite
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.offsets import decompose
-from pnacl_build.ir.rewrite import rewrite
 from pnacl_build.ir.values import Instruction, Value
 
 

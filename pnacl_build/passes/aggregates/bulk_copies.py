@@ -6,11 +6,11 @@ store [4096 x i32] %all, ptr %to      ->  call @llvm.memmove(%to, %from, 16384)
 
 from collections import defaultdict
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import REMOVED, rewrite
 from pnacl_build.ir.constants import Undefined, Zero, constant
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.parts import leaf_count
-from pnacl_build.ir.rewrite import REMOVED, rewrite
 from pnacl_build.ir.types import I8
 from pnacl_build.ir.values import LANEWISE, Instruction, Value
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
 from pnacl_build.ir.constants import undefined
 from pnacl_build.ir.parts import leaves
 from pnacl_build.ir.types import Type

@@ -5,10 +5,10 @@
                                              %p = getelementptr i8, ptr %s, i32 %bytes
 """
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import Rewriter, rewrite
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import Rewriter, rewrite
 from pnacl_build.ir.types import I8, I32, Type
 from pnacl_build.ir.values import Allocation, Instruction, Value
 

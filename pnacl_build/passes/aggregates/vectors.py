@@ -7,9 +7,9 @@
 from collections.abc import Sequence
 from math import lcm
 
+from pnacl_build.ir.building.rewrite import REMOVED
 from pnacl_build.ir.constants import Undefined, member, undefined
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import REMOVED
 from pnacl_build.ir.types import I32, Type, integer
 from pnacl_build.ir.values import CASTS, INTEGER_OPS, LANEWISE, Instruction, Value
 from pnacl_build.passes.aggregates.structs import Composites

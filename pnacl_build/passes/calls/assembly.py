@@ -3,7 +3,7 @@
 import re
 
 from pnacl_build.abi.assembly import first_effect
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.text import unquote
 from pnacl_build.ir.types import VOID, Type, integer

@@ -9,10 +9,10 @@ import re
 from functools import cache
 
 from pnacl_build.abi import droppable
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import rewrite
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import rewrite
 from pnacl_build.ir.signature import Parameter, Signature, parameter
 from pnacl_build.ir.symbols import FunctionSymbol, Symbol
 from pnacl_build.ir.types import PTR

@@ -1,7 +1,7 @@
 """Calls whose signature is not their callee's, which get what a native call would give."""
 
 from pnacl_build.abi.convention import has_hidden_result
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.signature import Signature
 from pnacl_build.ir.types import PTR, VOID, Type, integer

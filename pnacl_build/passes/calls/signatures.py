@@ -4,9 +4,9 @@ define i64 @f(i8 %c, ...)   ->  define void @f(ptr %result, i32 %c.0, ptr %varar
 """
 
 from pnacl_build.abi import convention, varargs
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import Rewriter, replace, rewrite
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import Rewriter, replace, rewrite
 from pnacl_build.ir.types import PTR
 from pnacl_build.ir.values import Instruction, Value
 

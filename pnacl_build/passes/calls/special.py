@@ -5,14 +5,14 @@ from hashlib import blake2b
 
 from pnacl_build.abi import convention
 from pnacl_build.abi.addresses import function_behind
+from pnacl_build.abi.files.stable_module import StableModule
 from pnacl_build.abi.form import function_type
 from pnacl_build.abi.notes import is_wasm32
-from pnacl_build.abi.stable_module import StableModule
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.requests import request
+from pnacl_build.ir.building.rewrite import REMOVED, rewrite
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.requests import request
-from pnacl_build.ir.rewrite import REMOVED, rewrite
 from pnacl_build.ir.symbols import Alias, FunctionSymbol, OtherSignature, Symbol
 from pnacl_build.ir.text import global_ref
 from pnacl_build.ir.types import I32, VOID

@@ -10,10 +10,10 @@ import re
 
 from pnacl_build.abi import markers
 from pnacl_build.abi.notes import is_wasm32
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import Rewriter, rewrite
 from pnacl_build.ir.constants import Zero, constant, member, undefined
 from pnacl_build.ir.function import COMPUTED_CONSTANT, Function
-from pnacl_build.ir.rewrite import Rewriter, rewrite
 from pnacl_build.ir.types import I32, PTR, VOID
 from pnacl_build.ir.values import Clause, Instruction, Value
 from pnacl_build.passes.control.flow import FUNCLETS, plain_call

@@ -5,10 +5,10 @@ invoke void @f() to label %next unwind label %pad   ->  call void @f()
 """
 
 from pnacl_build.abi.notes import is_wasm32
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import REMOVED, Rewriter, rewrite
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import REMOVED, Rewriter, rewrite
 from pnacl_build.ir.types import I32, VOID
 from pnacl_build.ir.values import Instruction, Value, intrinsic_op
 

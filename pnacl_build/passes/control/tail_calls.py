@@ -6,10 +6,10 @@
 
 from pnacl_build.abi import markers, varargs
 from pnacl_build.abi.convention import has_hidden_result
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import rewrite
 from pnacl_build.ir.constants import Undefined, constant
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import rewrite
 from pnacl_build.ir.signature import Parameter, Signature, parameter
 from pnacl_build.ir.types import DOUBLE, I32, PTR
 from pnacl_build.ir.values import Block, Call, Instruction, Value

@@ -1,9 +1,9 @@
 """Conversions between floats and integers that the machine cannot do, correctly rounded."""
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import Rewriter
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.parts import word_types
-from pnacl_build.ir.rewrite import Rewriter
 from pnacl_build.ir.types import DOUBLE, FLOAT, FP128, I32, I64, Type, integer
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.floats.formats import format_of, two_to_the

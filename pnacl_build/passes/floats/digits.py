@@ -3,7 +3,7 @@
 Each is a helper's body. The toolchain's compiler-rt misrounds quotients that are subnormal.
 """
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.types import I32, Type
 from pnacl_build.ir.values import Value

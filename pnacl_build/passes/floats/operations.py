@@ -5,9 +5,9 @@
 The 16-bit types are computed as `float`, which is wide enough to round only once in effect.
 """
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import Rewriter, rewrite
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import Rewriter, rewrite
 from pnacl_build.ir.types import BFLOAT, DOUBLE, FLOAT, FP128, HALF, I16, I32, Type
 from pnacl_build.ir.values import FLOAT_OPS, Instruction, Value
 from pnacl_build.passes.floats import routines

@@ -1,6 +1,6 @@
 """Floating-point operations as calls of compiler-rt, for each type in `formats.MODES`."""
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.types import I1, I32, Type
 from pnacl_build.ir.values import Value

@@ -4,9 +4,9 @@
                               %flag = trunc i8 %byte to i1
 """
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import Rewriter, rewrite
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import Rewriter, rewrite
 from pnacl_build.ir.types import I1, I8, I32, VOID
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.integers import division, switches

@@ -4,9 +4,9 @@ The helper for one width divides at half that width, which is lowered in turn, s
 ends at the machine's own division.
 """
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import Rewriter
 from pnacl_build.ir.layout import power_of_two
-from pnacl_build.ir.rewrite import Rewriter
 from pnacl_build.ir.types import VOID, integer
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.intrinsics.bits import count_leading_zeros, funnel_shift

@@ -4,10 +4,10 @@
                                                     %carry = icmp ult %sum, %x
 """
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import rewrite
 from pnacl_build.ir.constants import undefined
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import rewrite
 from pnacl_build.ir.types import integer
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.legality import is_transparent

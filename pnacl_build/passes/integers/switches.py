@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import REMOVED
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.parts import word_types
-from pnacl_build.ir.rewrite import REMOVED
 from pnacl_build.ir.types import VOID
 from pnacl_build.ir.values import Block, Instruction, Value
 

@@ -9,10 +9,10 @@ In the stable form, `half`, `bfloat` and `fp128` values are held as words too.
 
 from collections.abc import Sequence
 
+from pnacl_build.ir.building.rewrite import REMOVED, rewrite
 from pnacl_build.ir.constants import Undefined, constant
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.parts import byte_runs, word_types
-from pnacl_build.ir.rewrite import REMOVED, rewrite
 from pnacl_build.ir.types import VOID, Type, integer
 from pnacl_build.ir.values import Access, Instruction, Value
 from pnacl_build.passes.aggregates.vectors import Vectors

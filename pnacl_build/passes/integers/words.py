@@ -3,7 +3,7 @@
 from functools import reduce
 from itertools import pairwise
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.types import I1
 from pnacl_build.ir.values import Value

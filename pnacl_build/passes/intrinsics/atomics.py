@@ -9,11 +9,11 @@ An atomic that is wider than the limit, or under-aligned, calls libatomic; it is
 from collections.abc import Callable
 
 from pnacl_build.abi.form import ATOMIC_OPERATIONS
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import REMOVED, Rewriter, rewrite
 from pnacl_build.ir.constants import constant, undefined
 from pnacl_build.ir.function import ORDERED_ACCESS, Function
 from pnacl_build.ir.parts import byte_runs
-from pnacl_build.ir.rewrite import REMOVED, Rewriter, rewrite
 from pnacl_build.ir.signature import Signature, parameter
 from pnacl_build.ir.types import I1, I32, VOID, Type, integer
 from pnacl_build.ir.values import Instruction, Value

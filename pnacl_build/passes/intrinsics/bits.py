@@ -2,10 +2,10 @@
 
 from functools import reduce
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import Rewriter
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.parts import word_types
-from pnacl_build.ir.rewrite import Rewriter
 from pnacl_build.ir.types import I1, I16, integer
 from pnacl_build.ir.values import Instruction, Value
 

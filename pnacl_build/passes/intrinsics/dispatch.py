@@ -6,9 +6,9 @@
 
 from collections.abc import Callable
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import Rewriter, rewrite
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import Rewriter, rewrite
 from pnacl_build.ir.text import name_of
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.intrinsics import bits as bit_intrinsics

@@ -2,9 +2,9 @@
 
 from functools import reduce
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import Rewriter
 from pnacl_build.ir.constants import constant
-from pnacl_build.ir.rewrite import Rewriter
 from pnacl_build.ir.types import DOUBLE, FLOAT, HALF, I1
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.floats.formats import format_of

@@ -2,9 +2,9 @@
 
 import re
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import Rewriter
 from pnacl_build.ir.constants import constant
-from pnacl_build.ir.rewrite import Rewriter
 from pnacl_build.ir.signature import Signature
 from pnacl_build.ir.text import global_ref, name_of
 from pnacl_build.ir.types import PTR, VOID

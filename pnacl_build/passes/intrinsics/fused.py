@@ -6,7 +6,7 @@ On a machine that has the instruction, the library's `fma` is this very intrinsi
 import re
 from functools import partial
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.types import DOUBLE, I32, I64, integer
 from pnacl_build.ir.values import Value

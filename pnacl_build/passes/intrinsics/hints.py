@@ -1,8 +1,8 @@
 """Intrinsics that only advise an optimiser, or that ask what has a fixed answer here."""
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import REMOVED, Rewriter
 from pnacl_build.ir.constants import Constant, constant
-from pnacl_build.ir.rewrite import REMOVED, Rewriter
 from pnacl_build.ir.values import Instruction, Value
 
 _NO_EFFECT = (

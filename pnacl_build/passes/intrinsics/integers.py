@@ -1,8 +1,8 @@
 """Minimum, maximum, three-way, saturating and fixed-point intrinsics, at their own width."""
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import Rewriter
 from pnacl_build.ir.constants import constant
-from pnacl_build.ir.rewrite import Rewriter
 from pnacl_build.ir.types import DOUBLE, FLOAT, FP128, integer
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.floats.formats import two_to_the

@@ -7,9 +7,9 @@
 from functools import partial, reduce
 from itertools import chain
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import Rewriter
 from pnacl_build.ir.constants import constant
-from pnacl_build.ir.rewrite import Rewriter
 from pnacl_build.ir.types import VOID
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.aggregates.lanes import assembled, lanes_of

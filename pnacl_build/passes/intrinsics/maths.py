@@ -3,9 +3,9 @@
 %y = call float @llvm.sin.f32(float %x)   ->  %y = call float @sinf(float %x)
 """
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import Rewriter
 from pnacl_build.ir.constants import constant, undefined
-from pnacl_build.ir.rewrite import Rewriter
 from pnacl_build.ir.types import DOUBLE, FLOAT, FP128, I32, Type
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.floats.formats import MODES

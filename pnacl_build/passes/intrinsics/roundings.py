@@ -6,9 +6,9 @@ Machines have instructions for it, so a program's own `floor` may well end in th
 call of `floor` would never return.
 """
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import Rewriter
 from pnacl_build.ir.constants import constant
-from pnacl_build.ir.rewrite import Rewriter
 from pnacl_build.ir.types import FLOAT
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.floats.formats import format_of, two_to_the

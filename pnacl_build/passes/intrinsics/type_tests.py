@@ -4,10 +4,10 @@ If the program acts on the answer, it is a check for control-flow integrity, whi
 of all the tables in the program. That is refused, since passing every check would hide its loss.
 """
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import Rewriter
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import Rewriter
 from pnacl_build.ir.types import I1, I32, PTR
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.aggregates.lanes import assembled

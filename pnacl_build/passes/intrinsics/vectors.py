@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from functools import partial, reduce
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import REMOVED, Rewriter
 from pnacl_build.ir.constants import constant
-from pnacl_build.ir.rewrite import REMOVED, Rewriter
 from pnacl_build.ir.types import I32, integer, struct
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.aggregates.lanes import assembled, lanes_of

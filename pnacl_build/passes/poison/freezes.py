@@ -10,10 +10,10 @@ volatile move leaves. Any other `freeze` can be a copy, since `guards` leaves no
 
 from collections.abc import Iterable
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import rewrite
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.parts import leaves
-from pnacl_build.ir.rewrite import rewrite
 from pnacl_build.ir.values import Instruction, Value
 
 _READS = frozenset(("load", "va_arg", "call", "invoke", "atomicrmw", "cmpxchg"))

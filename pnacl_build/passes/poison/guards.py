@@ -9,10 +9,10 @@ themselves prove the range, so running the pass again changes nothing.
 
 from math import isnan
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import Rewriter, rewrite
 from pnacl_build.ir.constants import constant, real
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import Rewriter, rewrite
 from pnacl_build.ir.types import DOUBLE, FLOAT, I1, Type
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.poison.ranges import Spans, real_number, reals_of

@@ -5,9 +5,9 @@
 A pass runs once on each function, so a sandbox would otherwise miss it.
 """
 
-from pnacl_build.abi.stable_module import StableModule
-from pnacl_build.ir.builder import Builder
-from pnacl_build.ir.rewrite import rewrite
+from pnacl_build.abi.files.stable_module import StableModule
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import rewrite
 from pnacl_build.ir.values import Instruction, Temporary, Value
 
 

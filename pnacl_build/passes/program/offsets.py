@@ -7,9 +7,9 @@ No program can know the distance between two objects, so both pointers are into 
 is not so for a variable offset, which may be such a distance.
 """
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import rewrite
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import rewrite
 from pnacl_build.ir.values import Instruction, Value
 
 

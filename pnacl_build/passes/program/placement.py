@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 
 from pnacl_build.abi.addresses import Address
 from pnacl_build.abi.data import FlatVariable, Piece, literal
-from pnacl_build.abi.stable_module import StableModule
-from pnacl_build.ir.builder import Builder
+from pnacl_build.abi.files.stable_module import StableModule
+from pnacl_build.ir.building.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.symbols import Symbol
 from pnacl_build.ir.types import I8, PTR

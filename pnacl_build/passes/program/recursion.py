@@ -12,7 +12,7 @@ from collections.abc import Callable, Container, Iterable
 from functools import cache
 from typing import TypeVar
 
-from pnacl_build.abi.stable_module import StableModule
+from pnacl_build.abi.files.stable_module import StableModule
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.symbols import FunctionSymbol
 from pnacl_build.ir.text import readable

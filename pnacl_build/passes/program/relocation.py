@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from pnacl_build.abi.addresses import Address
 from pnacl_build.abi.data import FlatVariable, size_of
-from pnacl_build.abi.stable_module import StableModule
-from pnacl_build.abi.symbol_writer import SymbolWriter
-from pnacl_build.abi.tables import MOST_USES
-from pnacl_build.ir.builder import Builder, build_function
+from pnacl_build.abi.files.stable_module import StableModule
+from pnacl_build.abi.writing.symbol_writer import SymbolWriter
+from pnacl_build.abi.writing.tables import MOST_USES
+from pnacl_build.ir.building.builder import Builder, build_function
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.signature import Signature
 from pnacl_build.ir.symbols import FunctionSymbol, Symbol

@@ -3,10 +3,10 @@
 %r = frem double %x, %y   ->  %r = call double @pnacl.frem.double(double %x, double %y)
 """
 
-from pnacl_build.abi.stable_bodies import has_opcode
-from pnacl_build.abi.stable_module import StableModule
-from pnacl_build.ir.builder import Builder
-from pnacl_build.ir.rewrite import rewrite
+from pnacl_build.abi.files.stable_bodies import has_opcode
+from pnacl_build.abi.files.stable_module import StableModule
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import rewrite
 from pnacl_build.ir.values import Instruction, Value
 
 # Names of the library's own routines, which a program's definition of `fmod` cannot capture.

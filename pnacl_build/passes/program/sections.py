@@ -2,7 +2,7 @@
 
 from pnacl_build.abi.addresses import Address
 from pnacl_build.abi.data import FlatVariable
-from pnacl_build.abi.stable_module import StableModule
+from pnacl_build.abi.files.stable_module import StableModule
 from pnacl_build.ir.text import readable
 from pnacl_build.passes.program.placement import gathered, redirect
 from pnacl_build.support.errors import PNaClError

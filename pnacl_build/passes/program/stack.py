@@ -5,11 +5,11 @@ room; `take(0)` is therefore the top. `release(address)` makes that address the 
 """
 
 from pnacl_build.abi.data import FlatVariable
-from pnacl_build.abi.stable_module import StableModule
-from pnacl_build.ir.builder import Builder, build_function
+from pnacl_build.abi.files.stable_module import StableModule
+from pnacl_build.ir.building.builder import Builder, build_function
+from pnacl_build.ir.building.rewrite import rewrite
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.layout import round_up
-from pnacl_build.ir.rewrite import rewrite
 from pnacl_build.ir.symbols import FunctionSymbol
 from pnacl_build.ir.types import I32, PTR
 from pnacl_build.ir.values import Instruction, Value

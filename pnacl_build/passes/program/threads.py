@@ -10,11 +10,11 @@ With one thread they are ordinary variables instead, and atomics are loads and s
 import re
 
 from pnacl_build.abi.data import FlatVariable
+from pnacl_build.abi.files.stable_module import StableModule
 from pnacl_build.abi.form import ATOMIC_OPERATIONS
-from pnacl_build.abi.stable_module import StableModule
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import REMOVED, Rewriter, rewrite
 from pnacl_build.ir.constants import constant
-from pnacl_build.ir.rewrite import REMOVED, Rewriter, rewrite
 from pnacl_build.ir.text import readable
 from pnacl_build.ir.types import I1, PTR
 from pnacl_build.ir.values import Instruction, Value

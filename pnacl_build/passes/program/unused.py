@@ -1,6 +1,6 @@
 """Removes what nothing reaches any more."""
 
-from pnacl_build.abi.stable_module import StableModule
+from pnacl_build.abi.files.stable_module import StableModule
 
 
 def remove_unused(program: StableModule) -> dict[str, str | None]:

@@ -7,11 +7,11 @@
 A module keeps its `alloca`s, since unwinding gives functions more returns when they are linked.
 """
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import Rewriter, rewrite
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.layout import round_up
-from pnacl_build.ir.rewrite import Rewriter, rewrite
 from pnacl_build.ir.signature import Signature
 from pnacl_build.ir.types import I32, PTR, VOID
 from pnacl_build.ir.values import Instruction, Value

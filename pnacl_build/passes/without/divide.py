@@ -7,10 +7,10 @@
 from collections.abc import Callable
 from functools import partial
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import rewrite
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import rewrite
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.integers.division import signed_quotient, trap_if_zero
 from pnacl_build.passes.without.multiply import call_serial

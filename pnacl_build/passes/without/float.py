@@ -5,10 +5,10 @@
 Conversions to and from integers are left to `integers`, as they are for `fp128`.
 """
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import Rewriter, rewrite
 from pnacl_build.ir.constants import Float
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import Rewriter, rewrite
 from pnacl_build.ir.types import DOUBLE, FLOAT
 from pnacl_build.ir.values import FLOAT_OPS, Instruction, Value
 from pnacl_build.passes.floats import routines

@@ -7,9 +7,9 @@ In a function that saves and restores the stack, what that frees moves to the st
 
 from collections.abc import Callable
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import Rewriter, rewrite
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import Rewriter, rewrite
 from pnacl_build.ir.types import I16, I32
 from pnacl_build.ir.values import Instruction, Value
 from pnacl_build.passes.floats.digits import square_root

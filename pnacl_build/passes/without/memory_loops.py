@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.types import I8, I32, VOID, Type
 from pnacl_build.ir.values import Instruction, Value

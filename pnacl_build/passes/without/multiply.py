@@ -6,10 +6,10 @@
 
 from collections.abc import Callable
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import rewrite
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import rewrite
 from pnacl_build.ir.types import I32
 from pnacl_build.ir.values import Instruction, Value
 

@@ -10,9 +10,9 @@ clears them, so most masks end up unused.
 
 from collections.abc import Sequence
 
+from pnacl_build.ir.building.rewrite import rewrite
 from pnacl_build.ir.constants import Undefined, constant
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import rewrite
 from pnacl_build.ir.types import I8, I16, I32, Type
 from pnacl_build.ir.values import INTEGER_OPS, Instruction, Value
 from pnacl_build.passes.splitting import Outcome, Parts, Splitter

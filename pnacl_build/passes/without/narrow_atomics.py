@@ -1,7 +1,7 @@
 """An atomic update of a byte or a half word is a compare-exchange of the word that holds it."""
 
 from pnacl_build.abi.form import ATOMIC_OPERATIONS
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.types import I32, PTR, Type
 from pnacl_build.ir.values import Value

@@ -6,9 +6,9 @@ switch i32 %x, label %other [1: %a, 2: %a, 9: %b]   ->  if %x < 9: (%x - 1 <= 1 
 
 from typing import NamedTuple
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import REMOVED, rewrite
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import REMOVED, rewrite
 from pnacl_build.ir.values import Block, Instruction, Value
 
 

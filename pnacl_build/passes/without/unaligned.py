@@ -8,9 +8,9 @@ An alignment is known if the access states it, or if it follows from how the add
 """
 
 from pnacl_build.abi.form import access_size
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import REMOVED, rewrite
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import REMOVED, rewrite
 from pnacl_build.ir.symbols import Variable
 from pnacl_build.ir.types import I32, Type, integer
 from pnacl_build.ir.values import Instruction, Value

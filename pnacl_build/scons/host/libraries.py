@@ -8,7 +8,7 @@ from SCons.Node.FS import find_file
 from SCons.Scanner import FindPathDirs
 from SCons.Util import adjustixes, flatten
 
-from pnacl_build.link import library_names
+from pnacl_build.link.resolution import library_names
 from pnacl_build.plugins.options import names
 from pnacl_build.scons import flags, variables
 from pnacl_build.scons.host import nodes

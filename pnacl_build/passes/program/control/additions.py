@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from pnacl_build.abi.data import FlatVariable
-from pnacl_build.abi.stable_module import StableModule
-from pnacl_build.ir.builder import build_function
+from pnacl_build.abi.files.stable_module import StableModule
+from pnacl_build.ir.building.builder import build_function
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.signature import Signature
 from pnacl_build.ir.symbols import FunctionSymbol

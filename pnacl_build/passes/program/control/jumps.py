@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from pnacl_build.abi.stable_module import StableModule
-from pnacl_build.ir.builder import Builder
+from pnacl_build.abi.files.stable_module import StableModule
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import rewrite
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.graphs import reachable
-from pnacl_build.ir.rewrite import rewrite
 from pnacl_build.ir.symbols import Symbol
 from pnacl_build.ir.types import I32, PTR, VOID
 from pnacl_build.ir.values import Block, Instruction, Value

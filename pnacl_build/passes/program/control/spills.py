@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from pnacl_build.ir.builder import Builder
+from pnacl_build.ir.building.builder import Builder
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.values import Block, Value
 

@@ -15,12 +15,12 @@ from functools import cache
 from typing import NamedTuple
 
 from pnacl_build.abi import markers
-from pnacl_build.abi.stable_module import StableModule
-from pnacl_build.ir.builder import Builder
+from pnacl_build.abi.files.stable_module import StableModule
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import rewrite
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
 from pnacl_build.ir.graphs import reachable
-from pnacl_build.ir.rewrite import rewrite
 from pnacl_build.ir.signature import Signature
 from pnacl_build.ir.symbols import Symbol
 from pnacl_build.ir.text import readable

@@ -12,11 +12,11 @@ from collections.abc import Callable, Mapping
 from functools import cache
 
 from pnacl_build.abi import markers
-from pnacl_build.abi.stable_module import StableModule
-from pnacl_build.ir.builder import Builder
+from pnacl_build.abi.files.stable_module import StableModule
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import REMOVED, Rewriter, rewrite
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import REMOVED, Rewriter, rewrite
 from pnacl_build.ir.symbols import Symbol
 from pnacl_build.ir.types import I32
 from pnacl_build.ir.values import Block, Instruction, Value

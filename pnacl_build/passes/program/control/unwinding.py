@@ -12,12 +12,12 @@ from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 from itertools import pairwise
 
-from pnacl_build.abi.stable_bodies import calls_through_pointer
-from pnacl_build.abi.stable_module import StableModule, set_linkage
-from pnacl_build.ir.builder import Builder
+from pnacl_build.abi.files.stable_bodies import calls_through_pointer
+from pnacl_build.abi.files.stable_module import StableModule, set_linkage
+from pnacl_build.ir.building.builder import Builder
+from pnacl_build.ir.building.rewrite import REMOVED, rewrite
 from pnacl_build.ir.constants import constant
 from pnacl_build.ir.function import Function
-from pnacl_build.ir.rewrite import REMOVED, rewrite
 from pnacl_build.ir.signature import Signature
 from pnacl_build.ir.symbols import FunctionSymbol, Symbol
 from pnacl_build.ir.text import suffixed

@@ -1,0 +1,1 @@
+"""Stored modules and programs, read back into the IR."""

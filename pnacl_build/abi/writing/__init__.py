@@ -1,0 +1,1 @@
+"""From lowered IR to the text of the stable form."""

@@ -1,0 +1,1 @@
+"""Making and replacing instructions: the builder, and the walk that applies rules."""

@@ -1,0 +1,1 @@
+"""From plain text, as LLVM prints it, to objects."""

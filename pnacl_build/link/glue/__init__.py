@@ -1,0 +1,1 @@
+"""Code that the linker writes: start-up, exit and thunks."""
