@@ -42,7 +42,7 @@ class FunctionCache:
                 text = mark.join(pieces[::2])
             numbers = {name: number for number, name in enumerate(dict.fromkeys(used))}
             pattern = str([*map(numbers.__getitem__, used), *sorted(lowerer.seen(ref))])
-            shape = meanings.of_text(text)
+            shape = meanings.of_text(text) + meanings.intrinsics(numbers)
             self._keys[ref] = digest(scope, shape, pattern, *map(meanings.__getitem__, numbers))
             self._references[ref] = list(map(spelling, numbers))
         self._sources = {ref: meanings.sources(ref, refs) for ref, refs in self._references.items()}

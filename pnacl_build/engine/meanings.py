@@ -1,6 +1,7 @@
 """For each name in a function's text, all that lowering can learn from it."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from hashlib import sha256
@@ -58,6 +59,11 @@ class Meanings(dict[str, str]):
         """`text`, and the meaning of the types in it."""
         types = self._bodies.keys() & map(spelling, set(_NAMED_LOCAL.findall(text)))
         return text + "".join(map(self.__getitem__, sorted(types)))
+
+    def intrinsics(self, refs: Iterable[str]) -> str:
+        """How those references that are intrinsics are declared. LLVM judges that at each call."""
+        found = (self._module.symbols.get(ref) for ref in refs if ref.startswith("@llvm."))
+        return str([each.signature.text for each in found if isinstance(each, FunctionSymbol)])
 
     def positions(self, refs: list[str]) -> str:
         """Of those references that are source locations."""
