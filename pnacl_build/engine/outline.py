@@ -6,11 +6,12 @@ from collections.abc import Container, Mapping
 from pnacl_build.ir.reading.reader import top_level
 from pnacl_build.ir.text import GLOBAL
 
+_PADDED_GROUP = re.compile(r"#0\d")  # to LLVM, `#00` is `#0`
 _STUB = "\n  unreachable\n"
 # The top-level lines of a file that a compiler wrote.
 _REGULAR = re.compile(
     r"[@!$]|declare |attributes #\d+ = \{[^{}]*\}$|target |source_filename "
-    r"|%[^\d\s]\S* = type [^=]*[}>e]$| *$"
+    r"|%[^\d\s]\S* = type [^=*]*[}>e]$| *$"
 )
 
 
@@ -49,6 +50,8 @@ class Outline:
         Numbered and `\\01` symbols are renamed, and block addresses need the bodies that they name.
         """
         for line, ref, body in self._entries:
+            if _PADDED_GROUP.search(line) or _PADDED_GROUP.search(body):
+                return False
             if body:
                 if not (ref and line.endswith("{")) or "define " in body or "blockaddress" in body:
                     return False

@@ -1,7 +1,7 @@
 """A compiler's text is read as it is, once LLVM has verified it, and is never printed again.
 
 That is safe only for text which LLVM would print the same. The top level is compared here with
-what it does print, and `ir.shapes` compares each shape of line with how it would be written.
+what it does print, and `shapes.py` compares each shape of line with how it would be written.
 Anything else raises `Irregular`, and the file then takes the general way.
 """
 

@@ -143,7 +143,9 @@ def member(value: Value, index: int) -> Value | None:
 
 def read_float(type: Type, literal: str) -> Float:
     if type.text in _HEX_PREFIXES:
-        digits = literal[3:]
+        prefix, digits = literal[:3], literal[3:]
+        if prefix != "0x" + _HEX_PREFIXES[type.text] or len(digits) * 4 != type.bits:
+            raise ValueError(f"LLVM does not print a {type} as {literal}")
         bits = int(digits[16:] + digits[:16] if type.bits == 128 else digits, 16)
         return Float(type, bits, literal)
     if literal.startswith("0x"):

@@ -29,7 +29,12 @@ _LABEL = re.compile(r"(\S+): *")
 _CONTINUATION = re.compile(r"\n  (?:  |(?=\]))")
 _ATTACHMENTS = re.compile(r"(?:, ![-\w.]+ !\d+)*")
 # What the writer would repeat as it is, though LLVM never prints it.
-_ODD_IN_A_CALL = ("  ", "( ", " align(", " byval ", " elementtype ")
+_ODD = re.compile(
+    r"[*\t]|,\S|\( |[])}>][^], )}>(]| (?:,|align\(|byval |elementtype |addrspace(?: |\([\"0]))"
+    r"| (?<=\S ) ++(?!to |cleanup|catch |filter )"  # but these start further lines
+    r"| -?\d+\.(?!\d{6}e[-+]\d)"
+)
+_ORDERING = re.compile(r'(?:syncscope\("[^"]*"\) )?[a-z_]+')
 _CALL_ATTRIBUTES = re.compile(r"(?: #\d+)?")
 _NOTHING = Instruction("", VOID, [])
 _MOST_SHARED = 50_000
@@ -109,13 +114,22 @@ class Shapes(dict[str, Shape]):
         detail = found.detail
         if isinstance(detail, Template) or not _ATTACHMENTS.fullmatch(found.metadata):
             return False
+        if _ODD.search(line) or (
+            found.op == "fence" and not _ORDERING.fullmatch(found.access.ordering)
+        ):
+            return False
         if isinstance(detail, Call) and (
             not _CALL_ATTRIBUTES.fullmatch(detail.attributes)
             or (detail.intrinsic and detail.intrinsic not in self._module.symbols)
-            or any(map(line[2:].replace("       to ", " to ").__contains__, _ODD_IN_A_CALL))
+            or any(_says_twice(each.attributes) for each in detail.signature.parameters)
         ):
             return False
         return "  " + one_line_each(write_instruction(found)) == line
+
+
+def _says_twice(attributes: str) -> bool:
+    """LLVM keeps the last, and the reader the first."""
+    return attributes.count("align ") > 1 or attributes.count("byval(") > 1
 
 
 def one_line_each(text: str) -> str:
