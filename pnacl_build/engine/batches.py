@@ -121,7 +121,7 @@ def _lower_share(
                     tell(number, done)
             check_functions(lowerer, results.values())
             share.results.update(results)
-        except (PNaClError, NameTaken, Irregular) as error:
+        except (PNaClError, NameTaken, Irregular, RecursionError) as error:
             share.errors[number] = error
     return share
 

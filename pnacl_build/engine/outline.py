@@ -10,7 +10,8 @@ _PADDED_GROUP = re.compile(r"#0\d")  # to LLVM, `#00` is `#0`
 _STUB = "\n  unreachable\n"
 # The top-level lines of a file that a compiler wrote.
 _REGULAR = re.compile(
-    r"[@!$]|declare |attributes #\d+ = \{[^{}]*\}$|target |source_filename "
+    r"[@!]|declare |attributes #\d+ = \{[^{}]*\}$|target "
+    r'|\$[^\s=]+ = comdat [a-z]+$|source_filename = "[^"]*"$'
     r"|%[^\d\s]\S* = type [^=*]*[}>e]$| *$"
 )
 

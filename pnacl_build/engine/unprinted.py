@@ -14,7 +14,7 @@ _ATTACHMENT = re.compile(r",? ![-\w.]+ !\d+")
 _GROUP_NUMBER = re.compile(r" #\d+")
 _COMPARED = ("@", "declare ", "define ", "target ")
 _GROUP = re.compile(
-    r'attributes #\d+ = \{(?: (?:"[^"]*"(?:="[^"]*")?|\w+(?:=\w+|\([^()]*\))?))+ \}'
+    r'attributes #\d+ = \{(?: (?:"[^"\\]*"(?:="[^"]*")?|\w+(?:=\w+|\([^()]*\))?))+ \}'
 )
 _NODE = re.compile(r"![-\w.]+ = (?:distinct )?!(?!DILocation\((?!line: \d+, (?:column|scope)))")
 _FUNCTION = re.compile(r"de(?:fine|clare)[\s{\[<%!]")

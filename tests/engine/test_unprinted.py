@@ -14,6 +14,7 @@ from random_programs import Program
 
 from pnacl_build import PNaClError, simplify
 from pnacl_build.engine import batches
+from pnacl_build.engine.lowerer import Lowerer
 from pnacl_build.engine.module_job import ModuleJob
 from pnacl_build.engine.verification import VERIFY_ALL
 from pnacl_build.frontend import upgrade
@@ -68,8 +69,12 @@ RESPELLINGS = [
     ("!0 = !{}", "!0 = !{} @h = global i8 1"),
     ("!0 = !{}", "!0 = !{} define{} @h() { ret {} {} }"),
     ('"key"="value"', '"key" = "value"'),
+    ('"key"', '"k\\65y"'),
+    ("%pair = type", '$c = comdat any module asm "nop"\n%pair = type'),
+    ("%pair = type", 'source_filename = "a.c" module asm "nop"\n%pair = type'),
     ("16 %p) #1", "16 %p) #01"),
     ("16 %p) #1", "16 %p,ptr %a) #1"),
+    ("i32 %y, i1 false", 'i32 "a"signext %y, i1 false'),
     ("align 16 %p", "align 4 align 16 %p"),
     ("byval(%pair) align 16 %p", "byval(i8) byval(%pair) align 16 %p"),
     ("byval(%pair) align 16 %p", "byval([9 x i8]*) align 16 %p"),
@@ -145,3 +150,22 @@ def test_other_spellings_go_the_general_way(compare, cached, tmp_path):
 
 def test_a_value_may_have_the_name_of_a_type(compare):
     assert compare(PRINTED.replace("%y", "%pair"))
+
+
+def test_a_fork_that_recurses_too_deeply_gives_the_usual_refusal(monkeypatch):
+    if not batches.can_fork():
+        pytest.skip("only a copy of this process has the patches")
+
+    def too_deep(lowerer, function):
+        raise RecursionError
+
+    parent, share = os.getpid(), batches._lower_share
+    monkeypatch.setattr(batches, "SMALLEST_BATCH", 100)
+    monkeypatch.setattr(Lowerer, "lower", too_deep)
+    monkeypatch.setattr(  # the forks get every function
+        batches,
+        "_lower_share",
+        lambda lowerer, mine, *rest: share(lowerer, [] if os.getpid() == parent else mine, *rest),
+    )
+    with pytest.raises(PNaClError, match="nested too deeply"):
+        simplify(PRINTED, jobs=2)

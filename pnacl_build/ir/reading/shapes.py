@@ -14,6 +14,7 @@ from operator import add
 from pnacl_build.ir.function import COMPUTED_CONSTANT, ORDERED_ACCESS
 from pnacl_build.ir.module import Module
 from pnacl_build.ir.reading.line_reader import LineReader, Local
+from pnacl_build.ir.signature import Parameter
 from pnacl_build.ir.types import VOID, Type
 from pnacl_build.ir.values import (
     Access,
@@ -121,15 +122,16 @@ class Shapes(dict[str, Shape]):
         if isinstance(detail, Call) and (
             not _CALL_ATTRIBUTES.fullmatch(detail.attributes)
             or (detail.intrinsic and detail.intrinsic not in self._module.symbols)
-            or any(_says_twice(each.attributes) for each in detail.signature.parameters)
+            or any(map(_may_be_misread, (detail.signature.result, *detail.signature.parameters)))
         ):
             return False
         return "  " + one_line_each(write_instruction(found)) == line
 
 
-def _says_twice(attributes: str) -> bool:
-    """LLVM keeps the last, and the reader the first."""
-    return attributes.count("align ") > 1 or attributes.count("byval(") > 1
+def _may_be_misread(described: Parameter) -> bool:
+    """To LLVM a quote ends a word, and the last of two attributes counts."""
+    attributes = described.attributes
+    return '"' in attributes or attributes.count("align ") > 1 or attributes.count("byval(") > 1
 
 
 def one_line_each(text: str) -> str:
