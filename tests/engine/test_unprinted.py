@@ -139,6 +139,10 @@ def test_random_programs(compare):
         assert compare(printed(WASM32 + "".join(programs)), jobs=jobs)
 
 
+def test_a_class_passed_by_value_stays_on_the_quick_way(compare):
+    assert compare(PRINTED.replace("%pair", '%"class.std::pair<char, long>"'))
+
+
 @pytest.mark.parametrize("cached", [False, True])
 def test_other_spellings_go_the_general_way(compare, cached, tmp_path):
     cache = tmp_path if cached else None

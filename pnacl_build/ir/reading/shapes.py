@@ -37,6 +37,7 @@ _ODD = re.compile(
 )
 _ORDERING = re.compile(r'(?:syncscope\("[^"]*"\) )?[a-z_]+')
 _CALL_ATTRIBUTES = re.compile(r"(?: #\d+)?")
+_QUOTED_TYPE = re.compile(r'%"[^"]*"(?=[]), }>])')
 _NOTHING = Instruction("", VOID, [])
 _MOST_SHARED = 50_000
 # Shapes that mean the same in every module, of printed text and of unprinted.
@@ -130,7 +131,7 @@ class Shapes(dict[str, Shape]):
 
 def _may_be_misread(described: Parameter) -> bool:
     """To LLVM a quote ends a word, and the last of two attributes counts."""
-    attributes = described.attributes
+    attributes = _QUOTED_TYPE.sub("", described.attributes)
     return '"' in attributes or attributes.count("align ") > 1 or attributes.count("byval(") > 1
 
 
